@@ -1,0 +1,1 @@
+//! Derive macros for `tenure`, which re-exports them.

@@ -1,0 +1,110 @@
+//! A checked configuration, in the form that the heap reads.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Spaces are sized in multiples of this.
+pub(crate) const GRAIN: usize = 64 << 10;
+
+/// Sizes are in bytes. `None` means that the user left the choice to the policy.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Settings {
+    pub max_size: usize,
+    pub initial_size: Option<usize>,
+    pub overflow_allowance: usize,
+    /// Eden and both survivors at their largest: below `max_size`, and at least three grains.
+    pub max_young_size: usize,
+    /// Equal to `max_young_size` if the young size is pinned, and never above it.
+    pub min_young_size: Option<usize>,
+    /// `None` also when a young size overrides it.
+    pub new_ratio: Option<usize>,
+    pub survivor_ratio: usize,
+    pub max_tenuring_threshold: Option<u8>,
+    pub target_survivor_ratio: u8,
+    pub pretenure_size_threshold: Option<usize>,
+    pub handle_promotion_failure: bool,
+    pub min_heap_free_ratio: Option<u8>,
+    pub max_heap_free_ratio: Option<u8>,
+    pub use_tlab: bool,
+    pub tlab_size: Option<usize>,
+    pub resize_tlab: bool,
+    /// Always set when `conc_mark_sweep` is.
+    pub max_pause: Option<Duration>,
+    pub gc_overhead_limit: bool,
+    pub safepoint_timeout: Duration,
+    pub metaspace_size: usize,
+    pub max_metaspace_size: Option<usize>,
+    pub shadow_stack_size: usize,
+
+    /// `Some(true)` always uses every worker, `Some(false)` never uses a second.
+    pub parallel_young: Option<bool>,
+    pub parallel_full: Option<bool>,
+    /// At least 1; counts the collecting thread.
+    pub gc_threads: usize,
+    pub conc_mark_sweep: bool,
+    pub cms_initiating_occupancy: Option<u8>,
+
+    pub verify_before_gc: bool,
+    pub verify_after_gc: bool,
+    pub scavenge_a_lot: bool,
+    pub full_gc_a_lot: bool,
+
+    pub logs: Vec<LogOutput>,
+    pub heap_dump_on_out_of_memory: bool,
+    pub heap_dump_path: Option<PathBuf>,
+    pub perf_data: bool,
+    pub attach_listener: bool,
+}
+
+/// One destination of `-Xlog`, and the most detailed level it takes for each tag set.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct LogOutput {
+    pub target: LogTarget,
+    pub levels: Vec<(LogTags, LogLevel)>,
+    /// In HotSpot's fixed order; `[Uptime, Level, Tags]` by default.
+    pub decorators: Vec<LogDecorator>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum LogTarget {
+    Stdout,
+    Stderr,
+    /// `%p` in the name stands for the process id.
+    File(PathBuf),
+}
+
+/// `gc`, `gc+start`, `gc+heap`, `gc+age`, `gc+phases` and `gc+promotion`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum LogTags {
+    Gc,
+    Start,
+    Heap,
+    Age,
+    Phases,
+    Promotion,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(crate) enum LogLevel {
+    Error,
+    Warning,
+    Info,
+    Debug,
+    Trace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum LogDecorator {
+    /// `time` and `utctime`: both print UTC.
+    Time,
+    Uptime,
+    Pid,
+    Level,
+    Tags,
+}
+
+/// HotSpot's division of a young generation: the size of Eden, and of one survivor space.
+pub(crate) fn split_young(young: usize, survivor_ratio: usize) -> (usize, usize) {
+    let survivor = (young / (survivor_ratio + 2) / GRAIN * GRAIN).max(GRAIN);
+    (young - 2 * survivor, survivor)
+}

@@ -1,0 +1,98 @@
+//! What one collection did.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// One stop of the world, filled in during the pause and published after it.
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// Counts from zero in each heap.
+    pub id: u64,
+    pub kind: Kind,
+    pub cause: Cause,
+    /// The part of a mark-sweep cycle that followed the young collection in this pause.
+    pub cycle_step: Option<CycleStep>,
+    /// When the stop was requested.
+    pub started: Instant,
+    /// From the request to the restart.
+    pub pause: Duration,
+    pub time_to_safepoint: Duration,
+    /// The last other thread to stop, if any had to.
+    pub slowest_thread: Option<Arc<str>>,
+    /// In the order they ran.
+    pub phases: Vec<(&'static str, Duration)>,
+    pub workers: usize,
+    pub before: Usages,
+    pub after: Usages,
+    /// Bytes allocated since the previous collection.
+    pub allocated: usize,
+    pub promoted: usize,
+    /// The part of `promoted` that was young enough to stay, but did not fit the survivor space.
+    pub survivor_overflow: usize,
+    /// Promotion overfilled the old generation, so a full collection follows.
+    pub promotion_failed: bool,
+    /// Bytes in the survivor space, by age.
+    pub ages: [usize; 16],
+    pub desired_survivor_size: usize,
+    /// For the next collection.
+    pub tenuring_threshold: u8,
+    pub max_tenuring_threshold: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Young,
+    Full,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// Eden, or the old generation, is full.
+    AllocationFailure,
+    /// Objects own too much memory outside the heap.
+    OffHeapPressure,
+    /// The old generation might not hold what a young collection would promote.
+    PromotionGuarantee,
+    /// The young collection before this one overfilled the old generation.
+    PromotionFailure,
+    /// A mark-sweep cycle did not make room in time.
+    ConcurrentModeFailure,
+    /// `collect_minor` or `collect_full`.
+    Explicit,
+    /// `collect_for`.
+    Idle,
+    /// A histogram or a heap dump.
+    HeapInspection,
+    /// `ScavengeALot` or `FullGCALot`.
+    Stress,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CycleStep {
+    InitialMark,
+    /// Marking and precleaning.
+    Mark,
+    Remark,
+    /// Queueing the destructors of dead objects, and clearing the spare bitmap.
+    Sweep,
+}
+
+/// Bytes in one space. Eden is elastic, so `used` can pass `capacity`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub used: usize,
+    pub capacity: usize,
+}
+
+/// Bytes in every space at one moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usages {
+    pub eden: Usage,
+    /// The occupied one of the two.
+    pub survivor: Usage,
+    /// Which of the two that is: 0 or 1.
+    pub survivor_index: usize,
+    pub old: Usage,
+    /// Owned by objects outside the heap, as far as the collector has measured.
+    pub off_heap: usize,
+}
