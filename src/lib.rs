@@ -1,8 +1,14 @@
 //! A generational, moving garbage collector with a safe API.
 
+// The derives name this crate by its path.
+extern crate self as tenure;
+
 mod config;
 mod observe;
 mod os;
 mod trace;
 
+pub use tenure_derive::{Share, Trace};
+#[doc(hidden)]
+pub use trace::Check as __Check;
 pub use trace::{In, Share, Trace, Visitor};

@@ -1,7 +1,11 @@
 //! How the collector finds the pointers in a value.
 
+mod check;
+mod impls;
+mod pointer_free;
 mod visitor;
 
+pub use check::Check;
 pub use visitor::Visitor;
 pub(crate) use visitor::{Shape, Tracer};
 
@@ -16,6 +20,13 @@ pub(crate) use visitor::{Shape, Tracer};
 /// 3. What it visits is owned by `self` alone, and changes behind a shared reference only through
 ///    this crate's cells.
 /// 4. Dropping the value does not use the pointers in it: their targets may be gone.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot live in the heap or in a root: it does not implement `Trace`",
+    label = "not `Trace`",
+    note = "for a type of your own, add `#[derive(Trace)]`",
+    note = "for a field that holds no `Gc` and is `Send + 'static`, add `#[trace(skip)]`",
+    note = "in place of `Rc<T>` use `Gc<T>`, and in place of `Rc<RefCell<T>>` use `Gc<GcRefCell<T>>`"
+)]
 pub unsafe trait Trace: Sized {
     /// This type, with every heap lifetime replaced by `'a`.
     type Of<'a>: Trace + 'a;
@@ -25,6 +36,9 @@ pub unsafe trait Trace: Sized {
     /// A type that owns memory outside itself says `true` without asking its contents. That keeps
     /// the constant of a recursive type from depending on itself.
     const NEEDS_TRACE: bool = true;
+
+    #[doc(hidden)]
+    const __CHECK: Check = Check;
 
     /// Shows `visitor` each part of this value.
     fn trace<V: Visitor>(&mut self, visitor: &mut V);
@@ -49,4 +63,19 @@ mod sealed {
 ///
 /// Everything reachable from the value can be used by several threads through shared references,
 /// given that each of them is inside the value's heap.
-pub unsafe trait Share {}
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be shared between threads: it does not implement `Share`",
+    label = "not `Share`",
+    note = "for a type of your own, add `#[derive(Share)]`",
+    note = "in a shared object, use `GcAtomic` or `GcMutex` in place of `GcCell` or `GcRefCell`, and \
+            an atomic or a `Mutex` in place of `Cell` or `RefCell`"
+)]
+pub unsafe trait Share {
+    /// Never called: the derive puts its proofs about the fields here.
+    #[doc(hidden)]
+    fn __check_fields(&mut self, _check: Check)
+    where
+        Self: Sized,
+    {
+    }
+}

@@ -1,0 +1,159 @@
+//! The type under a derive: its attributes, variants and fields.
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::{Attribute, Data, DeriveInput, Error, Generics, Ident, Member, Result, Type};
+
+pub struct Input {
+    pub name: Ident,
+    pub generics: Generics,
+    /// Marked `#[trace(leaf)]`: checked as a whole, so `variants` is empty.
+    pub is_leaf: bool,
+    variants: Vec<Variant>,
+}
+
+/// An enum's variant, or a whole struct.
+struct Variant {
+    path: TokenStream,
+    fields: Vec<Field>,
+}
+
+pub struct Field {
+    pub ty: Type,
+    pub role: Role,
+    /// The field's variable in a pattern, unique in the type.
+    pub binding: Ident,
+    member: Member,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Traced,
+    /// Marked `#[trace(skip)]`, or a function pointer: no impl can cover the higher-ranked ones.
+    Skipped,
+    /// A `PhantomData`, which holds nothing whatever it names.
+    Phantom,
+}
+
+impl Input {
+    pub fn new(item: DeriveInput) -> Result<Self> {
+        let is_leaf = has_option(&item.attrs, Some("leaf"))?;
+        let mut input = Self { name: item.ident, generics: item.generics, is_leaf, variants: Vec::new() };
+        match item.data {
+            Data::Struct(data) => input.add_variant(quote!(Self), data.fields)?,
+            Data::Enum(data) => {
+                for syn::Variant { attrs, ident, fields, .. } in data.variants {
+                    has_option(&attrs, None)?;
+                    input.add_variant(quote!(Self::#ident), fields)?;
+                }
+            }
+            Data::Union(data) => {
+                input.require_leaf("the collector cannot tell which field of a union is in use")?;
+                input.add_variant(quote!(Self), data.fields.into())?;
+            }
+        }
+        if item.attrs.iter().any(is_packed) {
+            input.require_leaf("the collector cannot update the unaligned fields of a packed struct")?;
+        }
+        if is_leaf {
+            input.variants.clear();
+        }
+        Ok(input)
+    }
+
+    fn require_leaf(&self, reason: &str) -> Result<()> {
+        if self.is_leaf {
+            return Ok(());
+        }
+        Err(Error::new(self.name.span(), format!("{reason}; if it holds no `Gc`, mark it `#[trace(leaf)]`")))
+    }
+
+    fn add_variant(&mut self, path: TokenStream, fields: syn::Fields) -> Result<()> {
+        let variant = self.variants.len();
+        let fields = fields.iter().zip(fields.members()).enumerate().map(|(index, (field, member))| {
+            let role = Role::of(&field.ty, has_option(&field.attrs, Some("skip"))?);
+            let end = field.ty.to_token_stream().into_iter().last();
+            let binding = format_ident!("__field_{variant}_{index}", span = generated_at(end));
+            Ok(Field { ty: field.ty.clone(), role, binding, member })
+        });
+        self.variants.push(Variant { path, fields: fields.collect::<Result<_>>()? });
+        Ok(())
+    }
+
+    pub fn span(&self) -> Span {
+        generated_at(Some(self.name.clone().into()))
+    }
+
+    pub fn fields(&self, role: Role) -> impl Iterator<Item = &Field> {
+        self.variants.iter().flat_map(|variant| &variant.fields).filter(move |field| field.role == role)
+    }
+
+    /// A `match` on `*value`, a `&mut Self`, that runs a statement for each field.
+    ///
+    /// It names every variant and field, so one added later is an error. Braces and `ref mut` keep a
+    /// constant of the same name from being taken for a variant or a binding.
+    pub fn for_each_field(
+        &self,
+        value: TokenStream,
+        statement: impl Fn(&Field) -> TokenStream,
+    ) -> TokenStream {
+        let arms = self.variants.iter().map(|Variant { path, fields }| {
+            let patterns =
+                fields.iter().map(|Field { member, binding, .. }| quote!(#member: ref mut #binding));
+            let statements = fields.iter().map(&statement);
+            quote!(#path { #(#patterns),* } => { #(#statements)* })
+        });
+        quote!(match *#value { #(#arms)* })
+    }
+}
+
+impl Field {
+    /// The bound field as an argument, spanning the field's type so that errors underline that.
+    pub fn argument(&self) -> TokenStream {
+        let binding = &self.binding;
+        quote_spanned!(self.span()=> &mut *#binding)
+    }
+
+    pub fn span(&self) -> Span {
+        generated_at(self.ty.to_token_stream().into_iter().next())
+    }
+}
+
+impl Role {
+    fn of(ty: &Type, is_marked_skip: bool) -> Self {
+        match ty {
+            Type::Group(group) => Self::of(&group.elem, is_marked_skip),
+            Type::Path(ty) if is_named(&ty.path, "PhantomData") => Self::Phantom,
+            Type::BareFn(_) => Self::Skipped,
+            _ if is_marked_skip => Self::Skipped,
+            _ => Self::Traced,
+        }
+    }
+}
+
+pub fn is_named(path: &syn::Path, name: &str) -> bool {
+    path.segments.last().is_some_and(|segment| segment.ident == name)
+}
+
+/// A span that errors report at `token`, and that lints know to be generated.
+fn generated_at(token: Option<TokenTree>) -> Span {
+    token.map_or_else(Span::call_site, |token| Span::call_site().located_at(token.span()))
+}
+
+/// Whether `attributes` hold `#[trace(allowed)]`. Any other option is an error.
+fn has_option(attributes: &[Attribute], allowed: Option<&str>) -> Result<bool> {
+    let mut found = false;
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("trace")) {
+        attribute.parse_nested_meta(|option| {
+            found = allowed.is_some_and(|name| option.path.is_ident(name));
+            let expected = "expected `#[trace(skip)]` on a field, or `#[trace(leaf)]` on a whole type";
+            if found { Ok(()) } else { Err(option.error(expected)) }
+        })?;
+    }
+    Ok(found)
+}
+
+fn is_packed(attribute: &Attribute) -> bool {
+    let syn::Meta::List(list) = &attribute.meta else { return false };
+    list.path.is_ident("repr") && list.tokens.clone().into_iter().any(|token| token.to_string() == "packed")
+}

@@ -1,0 +1,116 @@
+//! The proofs that derived code makes about a type. Not part of the public API.
+//!
+//! Any path in a derive's output can be shadowed, even this crate's name. So the output reaches a
+//! [`Check`] only through the trait that it implements, and calls only inherent methods that take
+//! `self`, which no trait in scope can outrank. Each takes its field as a bare type parameter, so
+//! that no `Deref` coercion can put another value in the field's place.
+
+use super::pointer_free::Untraced;
+use super::{Share, Trace, Visitor};
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Check;
+
+impl Check {
+    #[inline(always)]
+    pub const fn traced<T: Trace>(self) -> Traced<T> {
+        Traced { needs_trace: T::NEEDS_TRACE, field: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn untraced<T: Untraced>(self, _field: &mut T) {}
+
+    #[inline(always)]
+    pub fn phantom<T: Phantom>(self, _field: &mut T) {}
+
+    pub fn share<T: Share>(self, _field: &mut T) {}
+
+    pub fn sync<T: Sync>(self, _field: &mut T) {}
+
+    #[inline(always)]
+    pub fn probe<T>(self) -> Probe<T> {
+        Probe(PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn no_drop(self, _destructor: impl NoDrop) {}
+}
+
+/// The type of a traced field.
+pub struct Traced<T> {
+    pub needs_trace: bool,
+    field: PhantomData<fn(T) -> T>,
+}
+
+impl<T> Traced<T> {
+    pub fn infer(self, _field: &mut T) {}
+
+    #[inline(always)]
+    pub fn visit(self, visitor: &mut impl Visitor, field: &mut T)
+    where
+        T: Trace,
+    {
+        visitor.visit(field);
+    }
+}
+
+impl<T> Copy for Traced<T> {}
+
+impl<T> Clone for Traced<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not the `PhantomData` of the standard library",
+    note = "the derive does not trace a field whose type is written `PhantomData`; use another name"
+)]
+pub trait Phantom {}
+
+impl<T: ?Sized> Phantom for PhantomData<T> {}
+
+/// Finds out whether `T` implements `Drop`: method lookup reaches [`Absent`] only if it does not.
+pub struct Probe<T>(PhantomData<T>);
+
+pub struct Present<T>(PhantomData<T>);
+
+#[derive(Clone, Copy)]
+pub struct Absent;
+
+#[expect(drop_bounds, reason = "the question is about the impl, not about drop glue")]
+impl<T: Drop> Probe<T> {
+    pub fn destructor(self) -> Present<T> {
+        Present(PhantomData)
+    }
+}
+
+impl<T> Deref for Probe<T> {
+    type Target = Absent;
+
+    #[inline(always)]
+    fn deref(&self) -> &Absent {
+        &Absent
+    }
+}
+
+impl Absent {
+    #[inline(always)]
+    pub fn destructor(self) -> Self {
+        self
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a type with traced fields cannot implement `Drop`",
+    label = "its destructor could follow a `Gc` to an object that is already gone",
+    note = "if the type holds no `Gc`, mark it `#[trace(leaf)]`",
+    note = "otherwise move `Drop`, and the fields it uses, to a `#[trace(leaf)]` type, and store that in a field"
+)]
+pub trait NoDrop {}
+
+#[diagnostic::do_not_recommend]
+impl NoDrop for Absent {}

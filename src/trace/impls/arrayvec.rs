@@ -1,0 +1,22 @@
+//! The `arrayvec` feature.
+
+use super::inline::visit_elements;
+use crate::{Share, Trace, Visitor};
+use arrayvec::{ArrayString, ArrayVec};
+
+leaf!(impl[const N: usize] ArrayString<N>);
+
+// SAFETY: each element is owned and is visited once. The destructor only drops them.
+unsafe impl<T: Trace, const N: usize> Trace for ArrayVec<T, N> {
+    type Of<'a> = ArrayVec<T::Of<'a>, N>;
+
+    const NEEDS_TRACE: bool = T::NEEDS_TRACE;
+
+    #[inline]
+    fn trace<V: Visitor>(&mut self, visitor: &mut V) {
+        visit_elements::<Self, T, V>(visitor, self);
+    }
+}
+
+// SAFETY: a shared vector lends only shared references to its elements.
+unsafe impl<T: Share, const N: usize> Share for ArrayVec<T, N> {}

@@ -1,0 +1,96 @@
+//! Data that holds no `Gc`, and that any thread may move or drop: `Send + 'static`.
+//!
+//! The traits differ only in the advice that the compiler gives when one is not met.
+
+use super::{Shape, Trace, Tracer, Visitor};
+use crate::os::Address;
+use std::mem::MaybeUninit;
+
+macro_rules! pointer_free {
+    ($(#[$advice:meta] $name:ident $(: $extra:ident)?;)*) => {$(
+        #[$advice]
+        pub trait $name: Send $(+ $extra)? + 'static {}
+
+        #[diagnostic::do_not_recommend]
+        impl<T: ?Sized + Send $(+ $extra)? + 'static> $name for T {}
+    )*};
+}
+
+pointer_free! {
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` cannot go untraced: it may hold a `Gc`, or is not `Send`",
+        label = "must be `Send + 'static`",
+        note = "a `Gc` must be traced, so it cannot be under `#[trace(skip)]` or `#[trace(leaf)]`, or in a hasher",
+        note = "any thread may drop a heap value: use `Arc` in place of `Rc`, and add `+ Send` to a `dyn` type"
+    )]
+    Untraced;
+
+    #[diagnostic::on_unimplemented(
+        message = "a cell of the standard library cannot hold `{Self}` in the heap",
+        label = "the collector would not see a `Gc` written to this cell",
+        note = "use `GcCell` in place of `Cell` or `OnceCell`, and `GcRefCell` in place of `RefCell`",
+        note = "a standard cell can hold data that is `Send + 'static`"
+    )]
+    CellValue;
+
+    #[diagnostic::on_unimplemented(
+        message = "a lock of the standard library cannot hold `{Self}` in the heap",
+        label = "the collector would not see a `Gc` written under this lock",
+        note = "use `GcMutex`, or `GcAtomic` for one pointer",
+        note = "a standard lock can hold data that is `Send + 'static`"
+    )]
+    LockValue;
+
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` cannot be a key of this collection in the heap",
+        label = "the collector could not update a `Gc` in a key",
+        note = "use `GcMap` or `GcSet`, whose keys may be `Gc` values",
+        note = "other collections need keys that are `Send + 'static`; declare a type parameter as `K: 'static`"
+    )]
+    Key;
+
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` cannot be behind an `Arc` in the heap",
+        label = "the collector could not update a `Gc` that has several owners",
+        note = "use `Gc<T>`, which is shared already",
+        note = "an `Arc` can hold data that is `Send + Sync + 'static`"
+    )]
+    ArcValue: Sync;
+}
+
+/// Reports `bytes` of a collection's storage, and what its `keys` own.
+///
+/// # Safety
+///
+/// The caller has exclusive access to the keys, although the collection lends them only as shared.
+#[inline]
+pub(super) unsafe fn visit_keys<'a, K: Trace + Key, V: Visitor>(
+    visitor: &mut V,
+    bytes: usize,
+    keys: impl IntoIterator<Item = &'a K>,
+) {
+    let mut owned = OwnedBytes(bytes);
+    if V::DEEP && K::NEEDS_TRACE {
+        for key in keys {
+            let mut copy = MaybeUninit::<K>::uninit();
+            // SAFETY: `trace` wants `&mut`, so it gets a copy, which is never dropped. It changes
+            // nothing in a value without pointers, and nobody else is using what the key owns.
+            unsafe {
+                copy.as_mut_ptr().copy_from_nonoverlapping(key, 1);
+                copy.assume_init_mut().trace(&mut owned);
+            }
+        }
+    }
+    visitor.owns(owned.0);
+}
+
+struct OwnedBytes(usize);
+
+impl Tracer for OwnedBytes {
+    fn edge(&mut self, _target: &mut Address, _shape: Option<Shape>) {}
+
+    #[inline]
+    fn owns(&mut self, bytes: usize) {
+        self.0 += bytes;
+    }
+}
