@@ -7,6 +7,7 @@
 
 mod input;
 mod parameters;
+mod rebind;
 mod share;
 mod trace;
 

@@ -1,14 +1,12 @@
 //! What a type does with each of its type parameters, which decides the bounds of an impl.
 
 use crate::input::{Input, Role, is_named};
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Spacing, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Ident, TypeParam, TypeParamBound, WherePredicate};
 
 pub struct Parameter<'a> {
     pub name: &'a Ident,
-    /// Its declared bounds, from the parameter list and the `where` clause.
-    pub bounds: Vec<&'a TypeParamBound>,
     /// Values of it are traced, or it is declared `Trace`.
     pub is_traced: bool,
     /// It may hold a `Gc`, so `Of` replaces its lifetimes. Otherwise it is `'static`, and is kept.
@@ -32,10 +30,11 @@ impl<'a> Parameter<'a> {
         let bounds: Vec<_> = parameter.bounds.iter().chain(where_bounds.flatten()).collect();
 
         let is_in = |role| input.fields(role).any(|field| holds(field.ty.to_token_stream(), name));
-        let is_traced = is_in(Role::Traced) || bounds.iter().any(|bound| is_trait(bound, "Trace"));
+        let is_traced = is_in(Role::Traced)
+            || (!input.is_leaf && bounds.iter().any(|it| is_trait(it, "Trace") || is_trait(it, "In")));
         let is_static =
             bounds.iter().any(|bound| matches!(bound, TypeParamBound::Lifetime(it) if it.ident == "static"));
-        Self { name, bounds, is_traced, is_rebound: is_traced && !is_static && !is_in(Role::Skipped) }
+        Self { name, is_traced, is_rebound: is_traced && !is_static && !is_in(Role::Skipped) }
     }
 }
 
@@ -56,19 +55,26 @@ pub fn untraced_predicates(input: &Input, bound: TokenStream) -> Vec<TokenStream
 
 /// Whether the type `tokens` has `name` as a part, rather than only an associated type of it.
 fn holds(tokens: TokenStream, name: &Ident) -> bool {
-    any_use(tokens, name, |next| !next.is_some_and(|next| [":", "as"].contains(&&*next.to_string())))
+    any_use(tokens, name, |rest| {
+        !is_path_separator(rest) && !matches!(rest, [TokenTree::Ident(it), ..] if it == "as")
+    })
+}
+
+pub fn is_path_separator(tokens: &[TokenTree]) -> bool {
+    matches!(tokens, [TokenTree::Punct(first), TokenTree::Punct(second), ..]
+        if first.spacing() == Spacing::Joint && [first.as_char(), second.as_char()] == [':'; 2])
 }
 
 fn mentions(tokens: TokenStream, name: &Ident) -> bool {
     any_use(tokens, name, |_| true)
 }
 
-/// Whether `name` occurs in `tokens` before a token that `accept` takes.
-fn any_use(tokens: TokenStream, name: &Ident, accept: fn(Option<&TokenTree>) -> bool) -> bool {
+/// Whether `name` occurs in `tokens` before tokens that `accept` takes.
+pub fn any_use(tokens: TokenStream, name: &Ident, accept: fn(&[TokenTree]) -> bool) -> bool {
     let tokens: Vec<_> = tokens.into_iter().collect();
     tokens.iter().enumerate().any(|(index, token)| match token {
         TokenTree::Group(group) => any_use(group.stream(), name, accept),
-        TokenTree::Ident(ident) => ident == name && accept(tokens.get(index + 1)),
+        TokenTree::Ident(ident) => ident == name && accept(&tokens[index + 1..]),
         _ => false,
     })
 }

@@ -1,15 +1,18 @@
 //! `#[derive(Trace)]`.
 
 use crate::input::{Field, Input, Role};
-use crate::parameters::{Parameter, impl_header, is_trait, untraced_predicates};
+use crate::parameters::{Parameter, impl_header, untraced_predicates};
+use crate::rebind::Rebinder;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
-use syn::{Error, GenericParam, Result, TypeParamBound};
+use syn::Result;
 
 pub fn expand(input: &Input) -> Result<TokenStream> {
     let parameters = Parameter::all(input);
-    let header = impl_header(input, quote!(::tenure::Trace), &predicates(input, &parameters)?);
-    let rebound = rebound_type(input, &parameters)?;
+    let rebinder = Rebinder::new(input, &parameters)?;
+    let predicates = [predicates(input, &parameters), rebinder.predicates()?].concat();
+    let header = impl_header(input, quote!(::tenure::Trace), &predicates);
+    let rebound = rebinder.rebound_type();
     let (needs_trace, trace) = (needs_trace(input), trace(input));
     Ok(quote! {
         #header {
@@ -23,55 +26,16 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
     })
 }
 
-fn predicates(input: &Input, parameters: &[Parameter]) -> Result<Vec<TokenStream>> {
+fn predicates(input: &Input, parameters: &[Parameter]) -> Vec<TokenStream> {
     let mut predicates = untraced_predicates(input, quote!(::core::marker::Send + 'static));
-    for parameter @ Parameter { name, .. } in parameters {
-        predicates.push(match (parameter.is_rebound && !input.is_leaf, parameter.is_traced) {
-            (true, _) => rebound_predicate(parameter)?,
+    predicates.extend(parameters.iter().map(|&Parameter { name, is_traced, is_rebound }| {
+        match (is_rebound, is_traced) {
+            (true, _) => quote!(#name: ::tenure::Trace),
             (false, true) => quote!(#name: ::tenure::Trace + ::core::marker::Send + 'static),
             (false, false) => quote!(#name: 'static),
-        });
-    }
-    Ok(predicates)
-}
-
-fn rebound_predicate(Parameter { name, bounds, .. }: &Parameter) -> Result<TokenStream> {
-    let is_kept = |bound: &&&TypeParamBound| {
-        matches!(bound, TypeParamBound::Lifetime(_)) || is_trait(bound, "Trace") || is_trait(bound, "Sized")
-    };
-    match bounds.iter().find(|bound| !is_kept(bound)) {
-        None => Ok(quote!(#name: ::tenure::Trace)),
-        Some(bound) => Err(Error::new_spanned(
-            bound,
-            format!(
-                "move this bound to the `impl` blocks that need it, or add `{name}: 'static` if `{name}` holds no `Gc`"
-            ),
-        )),
-    }
-}
-
-/// The type with each lifetime replaced by `'__of`.
-fn rebound_type(input: &Input, parameters: &[Parameter]) -> Result<TokenStream> {
-    if input.is_leaf {
-        let reason =
-            "a `#[trace(leaf)]` type holds no `Gc` and borrows nothing, so it cannot have a lifetime";
-        return input
-            .generics
-            .lifetimes()
-            .next()
-            .map_or(Ok(quote!(Self)), |it| Err(Error::new_spanned(it, reason)));
-    }
-    let is_rebound = |name| parameters.iter().any(|it| it.name == name && it.is_rebound);
-    let arguments = input.generics.params.iter().map(|parameter| match parameter {
-        GenericParam::Lifetime(_) => quote!('__of),
-        GenericParam::Type(syn::TypeParam { ident, .. }) if is_rebound(ident) => {
-            quote!(<#ident as ::tenure::Trace>::Of<'__of>)
         }
-        GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident),
-        GenericParam::Const(syn::ConstParam { ident, .. }) => quote!({ #ident }),
-    });
-    let name = &input.name;
-    Ok(quote!(#name<#(#arguments),*>))
+    }));
+    predicates
 }
 
 /// Asks the types that the compiler infers for the fields, since those written may be out of date.

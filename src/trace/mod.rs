@@ -3,6 +3,8 @@
 mod check;
 mod impls;
 mod pointer_free;
+#[cfg(test)]
+mod tests;
 mod visitor;
 
 pub use check::Check;

@@ -29,7 +29,7 @@ pointer_free! {
         message = "a cell of the standard library cannot hold `{Self}` in the heap",
         label = "the collector would not see a `Gc` written to this cell",
         note = "use `GcCell` in place of `Cell` or `OnceCell`, and `GcRefCell` in place of `RefCell`",
-        note = "a standard cell can hold data that is `Send + 'static`"
+        note = "a standard cell can hold data that is `Send + 'static`; declare a type parameter as `T: 'static`"
     )]
     CellValue;
 
@@ -37,7 +37,7 @@ pointer_free! {
         message = "a lock of the standard library cannot hold `{Self}` in the heap",
         label = "the collector would not see a `Gc` written under this lock",
         note = "use `GcMutex`, or `GcAtomic` for one pointer",
-        note = "a standard lock can hold data that is `Send + 'static`"
+        note = "a standard lock can hold data that is `Send + 'static`; declare a type parameter as `T: 'static`"
     )]
     LockValue;
 

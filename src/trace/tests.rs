@@ -1,0 +1,119 @@
+//! What a pass sees of each type. The tests in `tests/all` run the same types through collections.
+
+use super::{Shape, Tracer};
+use crate::os::Address;
+use crate::{Share, Trace};
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
+use std::marker::PhantomData;
+use std::sync::{Arc, Mutex, OnceLock};
+
+struct Measure<const DEEP: bool> {
+    bytes: usize,
+    owners: usize,
+}
+
+impl<const DEEP: bool> Tracer for Measure<DEEP> {
+    const DEEP: bool = DEEP;
+
+    fn edge(&mut self, _target: &mut Address, _shape: Option<Shape>) {}
+
+    fn owns(&mut self, bytes: usize) {
+        self.bytes += bytes;
+        self.owners += 1;
+    }
+}
+
+fn measure<const DEEP: bool>(mut value: impl Trace) -> Measure<DEEP> {
+    let mut measure = Measure { bytes: 0, owners: 0 };
+    crate::Visitor::visit(&mut measure, &mut value);
+    measure
+}
+
+const BIG: usize = 1 << 20;
+
+fn big() -> String {
+    String::with_capacity(BIG)
+}
+
+/// Checks that a deep pass counts the one big string in the value once, and a shallow pass does not.
+#[track_caller]
+fn assert_owns_out_of_line<T: Trace>(make: impl Fn(String) -> T) {
+    assert!((BIG + 1..BIG + 4096).contains(&measure::<true>(make(big())).bytes));
+    assert!((1..4096).contains(&measure::<false>(make(big())).bytes));
+}
+
+#[test]
+fn containers_report_what_their_elements_and_keys_own() {
+    assert_owns_out_of_line(Box::new);
+    assert_owns_out_of_line(|text| vec![text]);
+    assert_owns_out_of_line(|text| vec![text].into_boxed_slice());
+    assert_owns_out_of_line(|text| VecDeque::from([text]));
+    assert_owns_out_of_line(|text| LinkedList::from([text]));
+    assert_owns_out_of_line(|text| BinaryHeap::from([text]));
+    assert_owns_out_of_line(|text| HashSet::from([text]));
+    assert_owns_out_of_line(|text| BTreeSet::from([text]));
+    assert_owns_out_of_line(|text| HashMap::from([(text, 1)]));
+    assert_owns_out_of_line(|text| HashMap::from([(1, text)]));
+    assert_owns_out_of_line(|text| BTreeMap::from([(text, 1)]));
+    assert_owns_out_of_line(|text| BTreeMap::from([(1, text)]));
+}
+
+#[test]
+#[cfg(all(feature = "arrayvec", feature = "hashbrown", feature = "indexmap", feature = "smallvec"))]
+fn optional_containers_report_what_they_own() {
+    type State = std::hash::RandomState;
+    assert_owns_out_of_line(|text| hashbrown::HashMap::<_, _, State>::from_iter([(1, text)]));
+    assert_owns_out_of_line(|text| hashbrown::HashSet::<_, State>::from_iter([text]));
+    assert_owns_out_of_line(|text| indexmap::IndexMap::from([(text, 1)]));
+    assert_owns_out_of_line(|text| indexmap::IndexSet::from([text]));
+    assert_owns_out_of_line(|text| smallvec::SmallVec::<[_; 1]>::from_iter([text, String::new()]));
+    assert_eq!(measure::<true>(smallvec::SmallVec::from([big()])).bytes, BIG);
+    assert_eq!(measure::<true>(arrayvec::ArrayVec::from([big()])).bytes, BIG);
+}
+
+#[test]
+fn wrappers_report_exactly_their_contents() {
+    let wrapped = (Some(big()), Err::<u8, _>(big()), [big()], RefCell::new(big()), OnceLock::from(big()));
+    assert_eq!(measure::<false>(wrapped).bytes, 5 * BIG);
+    assert_eq!(measure::<true>(Cow::<str>::Owned(big())).bytes, BIG);
+    assert_eq!(measure::<true>(Vec::<u64>::with_capacity(100)).bytes, 800);
+    assert_eq!(measure::<true>(vec![(); 100]).bytes, 0);
+}
+
+#[test]
+fn shared_contents_are_not_measured() {
+    assert_eq!(measure::<true>((Arc::new(big()), Cow::Borrowed("text"), "text")).bytes, 0);
+}
+
+#[test]
+fn a_forgotten_lock_guard_does_not_block_a_pass() {
+    let lock = Mutex::new(big());
+    std::mem::forget(lock.lock());
+    assert_eq!(measure::<true>(lock).bytes, BIG);
+}
+
+#[test]
+fn a_shallow_pass_does_not_walk_a_big_array() {
+    let array = || [const { String::new() }; 1000];
+    assert_eq!(measure::<false>(array()).owners, 0);
+    assert_eq!(measure::<true>(array()).owners, 1000);
+}
+
+#[test]
+fn derived_types_need_tracing_only_if_a_traced_field_does() {
+    #[derive(Trace, Share)]
+    struct Pair<'gc, T>(u8, Option<T>, #[trace(skip)] String, PhantomData<&'gc T>);
+
+    #[derive(Trace, Share)]
+    enum List {
+        End,
+        Link(Box<List>),
+    }
+
+    let needs = [Pair::<u8>::NEEDS_TRACE, Pair::<String>::NEEDS_TRACE, List::NEEDS_TRACE];
+    assert_eq!(needs, [false, true, true]);
+    assert_eq!(measure::<true>(Pair(0, Some(big()), big(), PhantomData)).bytes, BIG);
+    assert_eq!(measure::<true>(List::Link(Box::new(List::End))).bytes, size_of::<List>());
+}
