@@ -8,6 +8,7 @@ mod observe;
 mod os;
 mod trace;
 
+pub use config::{Capacities, ConfigError, HeapConfig, HeapConfigBuilder};
 pub use tenure_derive::{Share, Trace};
 #[doc(hidden)]
 pub use trace::Check as __Check;
