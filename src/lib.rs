@@ -9,6 +9,7 @@ mod os;
 mod trace;
 
 pub use config::{Capacities, ConfigError, HeapConfig, HeapConfigBuilder};
+pub use observe::{HeapStats, Pauses, Usage};
 pub use tenure_derive::{Share, Trace};
 #[doc(hidden)]
 pub use trace::Check as __Check;

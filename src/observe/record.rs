@@ -1,5 +1,6 @@
 //! What one collection did.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -80,7 +81,9 @@ pub enum CycleStep {
 /// Bytes in one space. Eden is elastic, so `used` can pass `capacity`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
+    /// Taken by objects, living or not yet collected.
     pub used: usize,
+    /// The current size of the space.
     pub capacity: usize,
 }
 
@@ -95,4 +98,75 @@ pub struct Usages {
     pub old: Usage,
     /// Owned by objects outside the heap, as far as the collector has measured.
     pub off_heap: usize,
+}
+
+impl Record {
+    /// Each age that has survivors, with their bytes.
+    pub(super) fn occupied_ages(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.ages.into_iter().enumerate().filter(|&(_, bytes)| bytes > 0)
+    }
+}
+
+/// HotSpot's one-line summary.
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (before, after) = (self.before.total(), self.after.total());
+        write!(f, "Pause {} ({}) ", self.kind.name(), self.cause.name())?;
+        write!(f, "{}M->{}M({}M) ", before.used >> 20, after.used >> 20, after.capacity >> 20)?;
+        write!(f, "{:.3}ms", self.pause.as_secs_f64() * 1e3)
+    }
+}
+
+impl Kind {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Kind::Young => "Young",
+            Kind::Full => "Full",
+        }
+    }
+}
+
+impl Cause {
+    /// HotSpot's name where it has one, since log analysers look for those.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Cause::AllocationFailure => "Allocation Failure",
+            Cause::OffHeapPressure => "Off-Heap Pressure",
+            Cause::PromotionGuarantee => "Promotion Guarantee",
+            Cause::PromotionFailure => "Promotion Failure",
+            Cause::ConcurrentModeFailure => "Concurrent Mode Failure",
+            Cause::Explicit => "System.gc()",
+            Cause::Idle => "Idle",
+            Cause::HeapInspection => "Heap Inspection Initiated GC",
+            Cause::Stress => "Stress",
+        }
+    }
+}
+
+impl CycleStep {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            CycleStep::InitialMark => "Initial Mark",
+            CycleStep::Mark => "Mark",
+            CycleStep::Remark => "Remark",
+            CycleStep::Sweep => "Sweep",
+        }
+    }
+}
+
+impl Usages {
+    /// Eden and one survivor space, as HotSpot counts them.
+    pub(super) fn young(&self) -> Usage {
+        self.eden.plus(self.survivor)
+    }
+
+    pub(super) fn total(&self) -> Usage {
+        self.young().plus(self.old)
+    }
+}
+
+impl Usage {
+    fn plus(self, other: Usage) -> Usage {
+        Usage { used: self.used + other.used, capacity: self.capacity + other.capacity }
+    }
 }

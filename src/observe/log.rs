@@ -1,0 +1,168 @@
+//! `-Xlog`: HotSpot's unified log format.
+
+use std::fmt::{Arguments, Write};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Instant, SystemTime};
+
+use super::sink::Sink;
+use super::{Cause, Kind, Record, Usage, Usages};
+use crate::config::LogLevel::{Debug, Info, Trace, Warning};
+use crate::config::LogTags::{Age, Gc, Heap, Phases, Promotion, Start};
+use crate::config::{LogDecorator, LogLevel, LogOutput, LogTags, Settings};
+
+/// Uptime counts from the first logging heap, so that heaps that follow each other share one timeline.
+static EPOCH: LazyLock<(Instant, SystemTime)> = LazyLock::new(|| (Instant::now(), SystemTime::now()));
+
+/// One destination.
+pub(super) struct Log {
+    output: LogOutput,
+    sink: Sink,
+    /// Each decoration is padded to the widest value that it has shown.
+    widths: Vec<AtomicUsize>,
+}
+
+impl Log {
+    pub fn open(output: &LogOutput) -> std::io::Result<Log> {
+        LazyLock::force(&EPOCH);
+        let widths = output.decorators.iter().map(|_| AtomicUsize::new(0)).collect();
+        Ok(Log { output: output.clone(), sink: Sink::open(&output.target)?, widths })
+    }
+
+    pub fn write_header(&self, settings: &Settings, flags: &str, initial: Usages) -> std::io::Result<()> {
+        let mut lines = self.lines(Instant::now(), None);
+        let collector = if settings.conc_mark_sweep { "Concurrent Mark Sweep" } else { "Serial" };
+        lines.add(Gc, Info, format_args!("Using {collector}"));
+        lines.add(Heap, Info, format_args!("Heap Initial Capacity: {}K", initial.total().capacity >> 10));
+        lines.add(Heap, Info, format_args!("Heap Max Capacity: {}K", settings.max_size >> 10));
+        let version = env!("CARGO_PKG_VERSION");
+        lines.add(Heap, Info, format_args!("tenure {version}, flags: {}", flags.escape_debug()));
+        lines.write()
+    }
+
+    pub fn write_warning(&self, message: &str) -> std::io::Result<()> {
+        let mut lines = self.lines(Instant::now(), None);
+        lines.add(Gc, Warning, format_args!("{message}"));
+        lines.write()
+    }
+
+    pub fn write_record(&self, record: &Record) -> std::io::Result<()> {
+        let mut lines = self.lines(record.started, Some(record.id));
+        lines.add(Start, Info, format_args!("Pause {} ({})", record.kind.name(), record.cause.name()));
+        lines.at += record.pause;
+        lines.add_phases(record);
+        if record.kind == Kind::Young {
+            lines.add_tenuring(record);
+        }
+        lines.add_spaces(record);
+        if let Some(step) = record.cycle_step {
+            lines.add(Gc, Info, format_args!("Mark-sweep step: {}", step.name()));
+        }
+        if record.cause == Cause::ConcurrentModeFailure {
+            lines.add(Gc, Info, format_args!("Concurrent mode failure"));
+        }
+        lines.add(Gc, Info, format_args!("{record}"));
+        lines.write()
+    }
+
+    fn lines(&self, at: Instant, id: Option<u64>) -> Lines<'_> {
+        Lines { log: self, at, id, text: String::new() }
+    }
+}
+
+/// Lines that are written at once, so that those of two threads do not mix.
+struct Lines<'a> {
+    log: &'a Log,
+    at: Instant,
+    id: Option<u64>,
+    text: String,
+}
+
+impl Lines<'_> {
+    fn add_phases(&mut self, record: &Record) {
+        let waited = record.time_to_safepoint.as_secs_f64() * 1e3;
+        if let Some(thread) = &record.slowest_thread {
+            self.add(Phases, Info, format_args!("Reaching safepoint, slowest {thread:?} {waited:.3}ms"));
+        }
+        for (phase, duration) in &record.phases {
+            self.add(Phases, Info, format_args!("{phase} {:.3}ms", duration.as_secs_f64() * 1e3));
+        }
+    }
+
+    fn add_tenuring(&mut self, record: &Record) {
+        let (threshold, max) = (record.tenuring_threshold, record.max_tenuring_threshold);
+        let desired = record.desired_survivor_size;
+        let threshold = format_args!("threshold {threshold} (max threshold {max})").to_string();
+        self.add(Age, Debug, format_args!("Desired survivor size {desired} bytes, new {threshold}"));
+        self.add(Age, Trace, format_args!("Age table with {threshold}"));
+        let mut total = 0;
+        for (age, bytes) in record.occupied_ages() {
+            total += bytes;
+            self.add(Age, Trace, format_args!("- age {age:3}: {bytes:10} bytes, {total:10} total"));
+        }
+        let (promoted, overflow) = (record.promoted >> 10, record.survivor_overflow >> 10);
+        self.add(Promotion, Info, format_args!("Promoted {promoted}K, survivor overflow {overflow}K"));
+        if record.promotion_failed {
+            self.add(Promotion, Info, format_args!("Promotion failed"));
+        }
+    }
+
+    fn add_spaces(&mut self, Record { before, after, .. }: &Record) {
+        let change = |from: Usage, to: Usage| {
+            let [a, b, c, d] = [from.used, from.capacity, to.used, to.capacity].map(|bytes| bytes >> 10);
+            format!("{a}K({b}K)->{c}K({d}K)")
+        };
+        if !self.takes(Heap, Info) {
+            return;
+        }
+        let young = change(before.young(), after.young());
+        let (eden, from) = (change(before.eden, after.eden), change(before.survivor, after.survivor));
+        self.add(Heap, Info, format_args!("DefNew: {young} Eden: {eden} From: {from}"));
+        self.add(Heap, Info, format_args!("Tenured: {}", change(before.old, after.old)));
+        if before.off_heap > 0 || after.off_heap > 0 {
+            let (from, to) = (before.off_heap >> 10, after.off_heap >> 10);
+            self.add(Heap, Info, format_args!("Off-heap: {from}K->{to}K"));
+        }
+    }
+
+    fn takes(&self, tags: LogTags, level: LogLevel) -> bool {
+        self.log.output.levels.iter().any(|&(taken, most)| taken == tags && level <= most)
+    }
+
+    fn add(&mut self, tags: LogTags, level: LogLevel, message: Arguments<'_>) {
+        if !self.takes(tags, level) {
+            return;
+        }
+        let Log { output, widths, .. } = self.log;
+        for (&decorator, width) in output.decorators.iter().zip(widths) {
+            let value = self.decoration(decorator, tags, level);
+            let width = width.fetch_max(value.len(), Relaxed);
+            let _ = write!(self.text, "[{value:width$}]");
+        }
+        if !output.decorators.is_empty() {
+            self.text.push(' ');
+        }
+        let _ = match self.id {
+            Some(id) => writeln!(self.text, "GC({id}) {message}"),
+            None => writeln!(self.text, "{message}"),
+        };
+    }
+
+    fn decoration(&self, decorator: LogDecorator, tags: LogTags, level: LogLevel) -> String {
+        let uptime = self.at.saturating_duration_since(EPOCH.0);
+        match decorator {
+            LogDecorator::Time => {
+                humantime::format_rfc3339_millis(EPOCH.1 + uptime).to_string().replace('Z', "+0000")
+            }
+            LogDecorator::Uptime => format!("{:.3}s", uptime.as_secs_f64()),
+            LogDecorator::Pid => std::process::id().to_string(),
+            LogDecorator::Level => format!("{level:?}").to_lowercase(),
+            LogDecorator::Tags if tags == Gc => "gc".to_owned(),
+            LogDecorator::Tags => format!("gc,{tags:?}").to_lowercase(),
+        }
+    }
+
+    fn write(self) -> std::io::Result<()> {
+        self.log.sink.write(&self.text)
+    }
+}

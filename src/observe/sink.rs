@@ -1,0 +1,107 @@
+//! Where log lines go.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use crate::config::LogTarget;
+
+/// Every log file that this process has opened, and whether a heap has it now.
+static FILES: Mutex<BTreeMap<PathBuf, bool>> = Mutex::new(BTreeMap::new());
+
+/// An unbuffered output, so that a crash loses nothing.
+pub(super) struct Sink {
+    file: File,
+    path: Option<PathBuf>,
+    failing: AtomicBool,
+}
+
+impl Sink {
+    pub fn open(target: &LogTarget) -> io::Result<Sink> {
+        let (file, path) = match target {
+            LogTarget::Stdout => (duplicate(io::stdout())?, None),
+            LogTarget::Stderr => (duplicate(io::stderr())?, None),
+            LogTarget::File(pattern) => {
+                let (file, path) = claim(&with_pid(pattern)).map_err(|error| naming(pattern, error))?;
+                (file, Some(path))
+            }
+        };
+        Ok(Sink { file, path, failing: AtomicBool::new(false) })
+    }
+
+    /// Only the first of a run of failures is returned, so that a full disk is reported once.
+    pub fn write(&self, text: &str) -> io::Result<()> {
+        if text.is_empty() {
+            return Ok(());
+        }
+        let result = (&self.file).write_all(text.as_bytes());
+        if self.failing.swap(result.is_err(), Relaxed) {
+            return Ok(());
+        }
+        result.map_err(|error| naming(self.path.as_deref().unwrap_or("the console".as_ref()), error))
+    }
+}
+
+impl Drop for Sink {
+    fn drop(&mut self) {
+        if let Some(path) = self.path.take() {
+            FILES.lock().insert(path, false);
+        }
+    }
+}
+
+/// Replaces `%p` with the process id.
+pub(super) fn with_pid(pattern: &Path) -> PathBuf {
+    let pid = std::process::id().to_string();
+    pattern.to_str().map_or_else(|| pattern.to_owned(), |text| text.replace("%p", &pid).into())
+}
+
+/// Puts the path in an error's message.
+pub(super) fn naming(path: &Path, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
+
+pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// Opens `wanted`, or `wanted.heap2` and so on while other heaps have it: mixed together, their logs would
+/// mean nothing. As in HotSpot, what an earlier process left is kept as `wanted.0`.
+fn claim(wanted: &Path) -> io::Result<(File, PathBuf)> {
+    let mut files = FILES.lock();
+    let mut path = std::path::absolute(wanted)?;
+    if fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
+        return Ok((File::options().append(true).open(&path)?, path));
+    }
+    let first = path.clone();
+    for heap in 2.. {
+        if files.get(&path) != Some(&true) {
+            break;
+        }
+        path = with_suffix(&first, &format!(".heap{heap}"));
+    }
+    let is_left_over = |found: fs::Metadata| found.is_file() && found.len() > 0;
+    if !files.contains_key(&path) && fs::symlink_metadata(&path).is_ok_and(is_left_over) {
+        fs::rename(&path, with_suffix(&path, ".0"))?;
+    }
+    let file = File::options().create(true).append(true).open(&path)?;
+    files.insert(path.clone(), true);
+    Ok((file, path))
+}
+
+/// Bypasses the lock of a standard stream, which the program may hold while it waits for this thread.
+#[cfg(unix)]
+fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
+    stream.as_fd().try_clone_to_owned().map(File::from)
+}
+
+#[cfg(windows)]
+fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
+    stream.as_handle().try_clone_to_owned().map(File::from)
+}

@@ -1,0 +1,121 @@
+//! Running totals over every collection.
+
+use std::time::Duration;
+
+use super::{Cause, CycleStep, Kind, Pauses, Record, Usage, Usages};
+
+/// A heap's sizes now, and its totals since it was made. Sizes are in bytes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HeapStats {
+    /// Where objects are born. A thread's allocation buffer counts as used once it is handed out.
+    pub eden: Usage,
+    /// The occupied survivor space.
+    pub survivor: Usage,
+    /// The old generation.
+    pub old: Usage,
+    /// What objects own outside the heap, such as the buffer of a `Vec`, as far as it has been measured.
+    pub off_heap: usize,
+    /// Everything ever allocated in the heap.
+    pub allocated: u64,
+    /// Everything ever promoted to the old generation.
+    pub promoted: u64,
+    /// The part of `promoted` that was young enough to stay, but did not fit the survivor space.
+    pub survivor_overflow: u64,
+    /// The number of young collections.
+    pub young_collections: u64,
+    /// The sum of their pauses.
+    pub young_time: Duration,
+    /// The number of full collections.
+    pub full_collections: u64,
+    /// The sum of their pauses.
+    pub full_time: Duration,
+    /// Mark-sweep cycles that have finished marking the old generation.
+    pub mark_sweep_cycles: u64,
+    /// Full collections forced because a mark-sweep cycle did not make room in time.
+    pub concurrent_mode_failures: u64,
+    /// Stops that were given up because a thread reached no safepoint in time.
+    pub called_off_stops: u64,
+    /// The pauses of all collections, young and full.
+    pub pauses: Pauses,
+    /// The pause of the latest collection.
+    pub last_pause: Duration,
+    /// The age at which the next young collection promotes an object.
+    pub tenuring_threshold: u8,
+    /// What the latest collection left in the survivor space, by age.
+    pub ages: [usize; 16],
+}
+
+impl HeapStats {
+    /// Bytes in use in Eden, the survivor space and the old generation, garbage included.
+    pub fn used(&self) -> usize {
+        self.eden.used + self.survivor.used + self.old.used
+    }
+
+    /// The current capacity of those three spaces.
+    pub fn capacity(&self) -> usize {
+        self.eden.capacity + self.survivor.capacity + self.old.capacity
+    }
+
+    /// The number of collections of either kind.
+    pub fn collections(&self) -> u64 {
+        self.young_collections + self.full_collections
+    }
+
+    fn set_spaces(&mut self, now: Usages) {
+        (self.eden, self.survivor, self.old) = (now.eden, now.survivor, now.old);
+        self.off_heap = now.off_heap;
+    }
+}
+
+/// The stats as of the latest collection.
+pub(super) struct Totals {
+    pub stats: HeapStats,
+    latest_id: u64,
+    /// The most that `allocated` was ever said to be.
+    reported_allocated: u64,
+}
+
+impl Totals {
+    pub fn new(initial: Usages, tenuring_threshold: u8) -> Totals {
+        let mut stats = HeapStats { tenuring_threshold, ..HeapStats::default() };
+        stats.set_spaces(initial);
+        Totals { stats, latest_id: 0, reported_allocated: 0 }
+    }
+
+    /// Returns whether this is the latest record so far: threads may deliver them out of order.
+    pub fn add(&mut self, record: &Record) -> bool {
+        let stats = &mut self.stats;
+        let (count, time) = match record.kind {
+            Kind::Young => (&mut stats.young_collections, &mut stats.young_time),
+            Kind::Full => (&mut stats.full_collections, &mut stats.full_time),
+        };
+        *count += 1;
+        *time += record.pause;
+        stats.pauses.add(record.pause);
+        stats.allocated += record.allocated as u64;
+        stats.promoted += record.promoted as u64;
+        stats.survivor_overflow += record.survivor_overflow as u64;
+        stats.mark_sweep_cycles += u64::from(record.cycle_step == Some(CycleStep::Remark));
+        stats.concurrent_mode_failures += u64::from(record.cause == Cause::ConcurrentModeFailure);
+
+        let is_latest = record.id >= self.latest_id;
+        if is_latest {
+            self.latest_id = record.id;
+            stats.set_spaces(record.after);
+            stats.last_pause = record.pause;
+            stats.tenuring_threshold = record.tenuring_threshold;
+            stats.ages = record.ages;
+        }
+        is_latest
+    }
+
+    pub fn snapshot(&mut self, now: Usages, allocated_since_last_collection: usize) -> HeapStats {
+        // Between a restart and the arrival of its record, an Eden's worth is in neither term.
+        let allocated = self.stats.allocated + allocated_since_last_collection as u64;
+        self.reported_allocated = self.reported_allocated.max(allocated);
+        let mut stats = HeapStats { allocated: self.reported_allocated, ..self.stats.clone() };
+        stats.set_spaces(now);
+        stats
+    }
+}

@@ -1,0 +1,181 @@
+//! `-XX:+UsePerfData`. A process has one set of counters, so they add up all heaps that have the flag.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::perf_file::{Layout, PerfFile, Slot, Units};
+use crate::observe::stats::Totals;
+use crate::observe::{HeapStats, Record, Usages};
+
+/// How often the counters that change between collections are refreshed. HotSpot's is the same.
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Made by the first heap that wants it, and kept until exit so that counts never go back.
+static PUBLISHER: Mutex<Option<Publisher>> = Mutex::new(None);
+
+/// A heap's part of the counters that are sums over living heaps.
+#[derive(Clone, Copy, Default)]
+struct Part {
+    heaps: usize,
+    max_size: usize,
+    spaces: Usages,
+    ages: [usize; 16],
+}
+
+impl Part {
+    /// `S0` and `S1` are the physical spaces, which take turns being occupied.
+    fn survivor(&self, index: usize) -> usize {
+        if self.spaces.survivor_index == index { self.spaces.survivor.used } else { 0 }
+    }
+
+    fn values(&self) -> impl Iterator<Item = usize> {
+        SUMS.iter().map(|(_, _, read)| read(self)).chain(self.ages)
+    }
+}
+
+type Counter<From, To> = (&'static str, Units, fn(&From) -> To);
+
+const SUMS: [Counter<Part, usize>; 11] = [
+    ("sun.gc.generation.0.space.0.used", Units::Bytes, |part| part.spaces.eden.used),
+    ("sun.gc.generation.0.space.0.capacity", Units::Bytes, |part| part.spaces.eden.capacity),
+    ("sun.gc.generation.0.space.1.used", Units::Bytes, |part| part.survivor(0)),
+    ("sun.gc.generation.0.space.1.capacity", Units::Bytes, |part| part.spaces.survivor.capacity),
+    ("sun.gc.generation.0.space.2.used", Units::Bytes, |part| part.survivor(1)),
+    ("sun.gc.generation.0.space.2.capacity", Units::Bytes, |part| part.spaces.survivor.capacity),
+    ("sun.gc.generation.1.space.0.used", Units::Bytes, |part| part.spaces.old.used),
+    ("sun.gc.generation.1.space.0.capacity", Units::Bytes, |part| part.spaces.old.capacity),
+    ("tenure.offHeap", Units::Bytes, |part| part.spaces.off_heap),
+    ("tenure.maxSize", Units::Bytes, |part| part.max_size),
+    ("tenure.heaps", Units::None, |part| part.heaps),
+];
+
+const TOTALS: [Counter<HeapStats, u64>; 13] = [
+    ("sun.gc.collector.0.invocations", Units::Events, |stats| stats.young_collections),
+    ("sun.gc.collector.0.time", Units::Ticks, |stats| ticks(stats.young_time)),
+    ("sun.gc.collector.1.invocations", Units::Events, |stats| stats.full_collections),
+    ("sun.gc.collector.1.time", Units::Ticks, |stats| ticks(stats.full_time)),
+    ("tenure.allocated", Units::Bytes, |stats| stats.allocated),
+    ("tenure.promoted", Units::Bytes, |stats| stats.promoted),
+    ("tenure.survivorOverflow", Units::Bytes, |stats| stats.survivor_overflow),
+    ("tenure.markSweep.cycles", Units::Events, |stats| stats.mark_sweep_cycles),
+    ("tenure.markSweep.failures", Units::Events, |stats| stats.concurrent_mode_failures),
+    ("tenure.pause.last", Units::Ticks, |stats| ticks(stats.last_pause)),
+    ("tenure.pause.p50", Units::Ticks, |stats| ticks(stats.pauses.percentile(50.0))),
+    ("tenure.pause.p99", Units::Ticks, |stats| ticks(stats.pauses.percentile(99.0))),
+    ("tenure.pause.max", Units::Ticks, |stats| ticks(stats.pauses.max())),
+];
+
+fn ticks(time: Duration) -> u64 {
+    time.as_nanos() as u64
+}
+
+struct Publisher {
+    file: PerfFile,
+    started: Instant,
+    totals: Totals,
+    /// In the order of [`Part::values`].
+    sums: Vec<(Slot, usize)>,
+    total_slots: [Slot; TOTALS.len()],
+    uptime: Slot,
+    tenuring_threshold: Slot,
+    cycle_step: Slot,
+    last_cause: Slot,
+}
+
+impl Publisher {
+    fn start(flags: &str) -> io::Result<Publisher> {
+        let command: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        let mut layout = Layout::default();
+        layout.text("tenure.version", env!("CARGO_PKG_VERSION"), 0);
+        layout.text("sun.rt.javaCommand", &command.join(" "), 0);
+        layout.text("java.rt.vmArgs", flags, 0);
+        layout.text("sun.gc.cause", "No GC", 0);
+        layout.number("sun.os.hrt.frequency", Units::Hertz, ticks(Duration::from_secs(1)));
+        let ages = (0..16).map(|age| (format!("sun.gc.generation.0.agetable.bytes.{age:02}"), Units::Bytes));
+        let sums = SUMS.iter().map(|&(name, units, _)| (name.to_owned(), units)).chain(ages);
+        let publisher = Publisher {
+            started: Instant::now(),
+            totals: Totals::new(Usages::default(), 0),
+            sums: sums.map(|(name, units)| (layout.number(&name, units, 0), 0)).collect(),
+            total_slots: TOTALS.map(|(name, units, _)| layout.number(name, units, 0)),
+            uptime: layout.number("sun.os.hrt.ticks", Units::Ticks, 0),
+            tenuring_threshold: layout.number("sun.gc.policy.tenuringThreshold", Units::None, 0),
+            cycle_step: layout.text("tenure.markSweep.step", "", 15),
+            last_cause: layout.text("sun.gc.lastCause", "No GC", 39),
+            file: PerfFile::create(&layout)?,
+        };
+        std::thread::Builder::new().name("tenure-counters".to_owned()).spawn(|| {
+            loop {
+                std::thread::sleep(SAMPLE_INTERVAL);
+                with_publisher(|publisher| {
+                    publisher.file.set(publisher.uptime, ticks(publisher.started.elapsed()))
+                });
+            }
+        })?;
+        Ok(publisher)
+    }
+
+    fn replace(&mut self, old: &Part, new: &Part) {
+        for ((slot, sum), (old, new)) in self.sums.iter_mut().zip(old.values().zip(new.values())) {
+            *sum = *sum - old + new;
+            self.file.set(*slot, *sum as u64);
+        }
+    }
+
+    fn count(&mut self, record: &Record) {
+        self.totals.add(record);
+        self.totals.stats.last_pause = record.pause;
+        for (&slot, (_, _, read)) in self.total_slots.iter().zip(TOTALS) {
+            self.file.set(slot, read(&self.totals.stats));
+        }
+        self.file.set(self.tenuring_threshold, record.tenuring_threshold.into());
+        self.file.set_text(self.cycle_step, record.cycle_step.map_or("", |step| step.name()));
+        self.file.set_text(self.last_cause, record.cause.name());
+    }
+}
+
+fn with_publisher(update: impl FnOnce(&mut Publisher)) {
+    PUBLISHER.lock().as_mut().map(update);
+}
+
+/// One heap's presence in the counters.
+pub(in crate::observe) struct Counters {
+    /// Locked before `PUBLISHER`.
+    part: Mutex<Part>,
+}
+
+impl Counters {
+    pub fn new(flags: &str, max_size: usize, spaces: Usages, tenuring_threshold: u8) -> io::Result<Counters> {
+        let mut guard = PUBLISHER.lock();
+        let publisher = match &mut *guard {
+            Some(publisher) => publisher,
+            empty => empty.insert(Publisher::start(flags)?),
+        };
+        let part = Part { heaps: 1, max_size, spaces, ages: [0; 16] };
+        publisher.replace(&Part::default(), &part);
+        publisher.file.set(publisher.tenuring_threshold, tenuring_threshold.into());
+        Ok(Counters { part: Mutex::new(part) })
+    }
+
+    pub fn add(&self, record: &Record, is_latest: bool) {
+        with_publisher(|publisher| publisher.count(record));
+        if is_latest {
+            self.change(|part| Part { spaces: record.after, ages: record.ages, ..part });
+        }
+    }
+
+    fn change(&self, change: impl FnOnce(Part) -> Part) {
+        let mut part = self.part.lock();
+        let new = change(*part);
+        with_publisher(|publisher| publisher.replace(&part, &new));
+        *part = new;
+    }
+}
+
+impl Drop for Counters {
+    fn drop(&mut self) {
+        self.change(|_| Part::default());
+    }
+}
