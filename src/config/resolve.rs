@@ -127,6 +127,8 @@ fn check_needs(options: &Options) -> Result<(), String> {
             options.heap_dump_path.is_some() && !on(options.heap_dump_on_out_of_memory),
             "without -XX:+HeapDumpOnOutOfMemoryError",
         ),
+        ("perf_data", !cfg!(unix) && on(options.perf_data), "outside Unix"),
+        ("attach_listener", !cfg!(unix) && on(options.attach_listener), "outside Unix"),
     ];
     match idle.into_iter().find(|&(_, is_idle, _)| is_idle) {
         Some((method, _, when)) => Err(format!("{} has no effect {when}", named(options, method))),

@@ -7,6 +7,8 @@ mod pauses;
 mod record;
 mod sink;
 mod stats;
+#[cfg(test)]
+mod tests;
 #[cfg(unix)]
 mod unix;
 

@@ -1,0 +1,202 @@
+//! What `tenure watch` draws.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::{Color, Stylize};
+use ratatui::symbols::Marker;
+use ratatui::text::Line;
+use ratatui::widgets::{
+    Axis, Bar, BarChart, Block, Chart, Dataset, Gauge, GraphType, Padding, Paragraph, Sparkline,
+};
+
+use super::counters::{Counters, Space};
+use crate::text::{bytes, printable, time};
+
+/// Two minutes at the default interval.
+const HISTORY: usize = 480;
+/// Rates are averaged over this many samples.
+const RATE_WINDOW: usize = 8;
+const EDEN: Color = Color::Green;
+const SURVIVOR: Color = Color::Yellow;
+const OLD: Color = Color::Cyan;
+
+/// Sizes at one moment, and totals up to it.
+struct Sample {
+    at: f64,
+    used: f64,
+    old: f64,
+    allocated: f64,
+    promoted: f64,
+    paused: f64,
+}
+
+pub struct Dashboard {
+    pid: u32,
+    now: Counters,
+    /// Oldest first, and never empty.
+    history: VecDeque<Sample>,
+    pub has_exited: bool,
+}
+
+impl Dashboard {
+    pub fn new(pid: u32, first: Counters) -> Dashboard {
+        let mut dashboard =
+            Dashboard { pid, now: Counters::default(), history: VecDeque::new(), has_exited: false };
+        dashboard.add(first, Duration::ZERO);
+        dashboard
+    }
+
+    pub fn add(&mut self, now: Counters, elapsed: Duration) {
+        if self.history.len() == HISTORY {
+            self.history.pop_front();
+        }
+        self.history.push_back(Sample {
+            at: self.history.back().map_or(0.0, |last| last.at) + elapsed.as_secs_f64(),
+            used: now.used(),
+            old: now.spaces()[3].used as f64,
+            allocated: now.number("tenure.allocated") as f64,
+            promoted: now.number("tenure.promoted") as f64,
+            paused: now.paused_seconds(),
+        });
+        self.now = now;
+    }
+
+    pub fn draw(&self, frame: &mut Frame) {
+        let rows = Layout::vertical([Length(1), Length(7), Fill(1), Length(8)]);
+        let [title, spaces, middle, bottom] = rows.areas(frame.area());
+        let columns = Layout::horizontal([Fill(1), Length(36)]);
+        let ([history, ages], [pauses, totals]) = (columns.areas(middle), columns.areas(bottom));
+        self.draw_title(frame, title);
+        self.draw_spaces(frame, spaces);
+        self.draw_history(frame, history);
+        self.draw_ages(frame, ages);
+        self.draw_pauses(frame, pauses);
+        self.draw_totals(frame, totals);
+    }
+
+    fn draw_title(&self, frame: &mut Frame, area: Rect) {
+        let state = if self.has_exited {
+            "exited".red().bold()
+        } else {
+            format!("up {}", time(self.now.uptime())).into()
+        };
+        let state = Line::from(vec![" ".into(), state, "  q quits ".dim()]);
+        let [left, right] = Layout::horizontal([Fill(1), Length(state.width() as u16)]).areas(area);
+        let process = vec![format!(" {} ", self.pid).bold(), printable(self.now.command()).into()];
+        frame.render_widget(Line::from(process), left);
+        frame.render_widget(state, right);
+    }
+
+    fn draw_spaces(&self, frame: &mut Frame, area: Rect) {
+        let size = |name: &str| bytes(self.now.number(name) as f64);
+        let heaps = self.now.number("tenure.heaps");
+        let block = panel(if heaps == 1 { "Spaces".to_owned() } else { format!("Spaces of {heaps} heaps") });
+        let [rows @ .., summary] = Layout::vertical([Length(1); 5]).areas::<5>(block.inner(area));
+        frame.render_widget(block, area);
+        let looks = [("Eden", EDEN), ("Survivor 0", SURVIVOR), ("Survivor 1", SURVIVOR), ("Old", OLD)];
+        for ((row, (name, color)), space) in rows.into_iter().zip(looks).zip(self.now.spaces()) {
+            draw_space(frame, row, name, color, space);
+        }
+        let (used, max, owned) = (bytes(self.now.used()), size("tenure.maxSize"), size("tenure.offHeap"));
+        let text = format!("{used} used of at most {max}; objects own {owned} more outside the heap");
+        frame.render_widget(text.dim(), summary);
+    }
+
+    fn draw_history(&self, frame: &mut Frame, area: Rect) {
+        let points =
+            |read: fn(&Sample) -> f64| self.history.iter().map(|s| (s.at, read(s))).collect::<Vec<_>>();
+        let (used, old) = (points(|sample| sample.used), points(|sample| sample.old));
+        let (start, end) = (used[0].0, used[used.len() - 1].0);
+        let top = used.iter().map(|point| point.1).fold(1.0, f64::max);
+        let line = |data, color| {
+            Dataset::default().data(data).graph_type(GraphType::Line).marker(Marker::Braille).fg(color)
+        };
+        let key = Line::from(vec![" all".fg(EDEN), " old ".fg(OLD)]).right_aligned();
+        let chart = Chart::new(vec![line(&used, EDEN), line(&old, OLD)])
+            .block(panel(format!("In use, last {}", time(end - start))).title(key))
+            .x_axis(Axis::default().bounds([start, end]))
+            .y_axis(Axis::default().bounds([0.0, top]).labels(["0".to_owned(), bytes(top)]).dim());
+        frame.render_widget(chart, area);
+    }
+
+    fn draw_ages(&self, frame: &mut Frame, area: Rect) {
+        let ages = self.now.ages();
+        let most = ages.into_iter().max().unwrap_or(0);
+        let bars = ages.iter().enumerate().skip(1).map(|(age, &size)| {
+            // In thousandths of the largest, so that no counter can overflow the widget's arithmetic.
+            let height = (size as f64 / most.max(1) as f64 * 1000.0).ceil() as u64;
+            Bar::with_label(if age % 2 == 1 { age.to_string() } else { String::new() }, height).text_value("")
+        });
+        let threshold = self.now.number("sun.gc.policy.tenuringThreshold");
+        let block = panel(format!("Survivors by age, top {}", bytes(most as f64)))
+            .title_bottom(format!(" promoted at age {threshold} ").dim());
+        let chart = BarChart::new(bars.collect::<Vec<_>>()).bar_width(2).bar_gap(0).bar_style(SURVIVOR);
+        frame.render_widget(chart.block(block), area);
+    }
+
+    fn draw_pauses(&self, frame: &mut Frame, area: Rect) {
+        let pause = |which: &str| time(self.now.seconds(&format!("tenure.pause.{which}")));
+        let percentiles = format!(" p50 {}  p99 {}  max {} ", pause("p50"), pause("p99"), pause("max"));
+        let steps = self.history.iter().zip(self.history.iter().skip(1)).rev();
+        let mut shares: Vec<_> = steps
+            .take(area.width.saturating_sub(4).into())
+            .map(|(from, to)| ((to.paused - from.paused) / (to.at - from.at)).min(1.0))
+            .collect();
+        shares.reverse();
+        let top = shares.iter().copied().fold(0.0, f64::max);
+        let block = panel(format!("Time paused, top {:.1}%", top * 100.0)).title_bottom(percentiles);
+        let heights = shares.iter().map(|share| (share * 1e6) as u64);
+        frame.render_widget(
+            Sparkline::default().data(heights).style(Color::Magenta).block(block.reset()),
+            area,
+        );
+    }
+
+    fn draw_totals(&self, frame: &mut Frame, area: Rect) {
+        let [young, full] = self.now.collectors();
+        let cycles = self.now.number("tenure.markSweep.cycles");
+        let step = self.now.text("tenure.markSweep.step");
+        let mut rows = vec![
+            ("Allocating", format!("{}/s", bytes(self.rate(|sample| sample.allocated)))),
+            ("Promoting", format!("{}/s", bytes(self.rate(|sample| sample.promoted)))),
+            ("Young", format!("{} in {}", young.count, time(young.seconds))),
+            ("Full", format!("{} in {}", full.count, time(full.seconds))),
+            ("Last cause", printable(self.now.text("sun.gc.lastCause"))),
+        ];
+        if cycles > 0 || !step.is_empty() {
+            let failures = self.now.number("tenure.markSweep.failures");
+            rows.push(("Mark-sweep", format!("{cycles}, {failures} failed {}", printable(step))));
+        }
+        let lines =
+            rows.into_iter().map(|(name, value)| Line::from(vec![format!("{name:11}").dim(), value.into()]));
+        frame.render_widget(
+            Paragraph::new(lines.collect::<Vec<_>>()).block(panel("Collections".to_owned())),
+            area,
+        );
+    }
+
+    fn rate(&self, total: fn(&Sample) -> f64) -> f64 {
+        let last = self.history.len() - 1;
+        let (from, to) = (&self.history[last.saturating_sub(RATE_WINDOW)], &self.history[last]);
+        ((total(to) - total(from)) / (to.at - from.at)).max(0.0)
+    }
+}
+
+fn draw_space(frame: &mut Frame, row: Rect, name: &str, color: Color, space: Space) {
+    let [label, bar, sizes] = Layout::horizontal([Length(11), Fill(1), Length(21)]).areas(row);
+    let gauge = Gauge::default().ratio(space.fraction().unwrap_or(0.0).min(1.0)).label("").use_unicode(true);
+    frame.render_widget(name, label);
+    frame.render_widget(gauge.gauge_style((color, Color::DarkGray)), bar);
+    frame.render_widget(
+        format!("{:>9} / {:>9}", bytes(space.used as f64), bytes(space.capacity as f64)),
+        sizes,
+    );
+}
+
+fn panel(title: String) -> Block<'static> {
+    Block::bordered().title(format!(" {title} ").bold()).padding(Padding::horizontal(1))
+}
