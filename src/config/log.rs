@@ -93,11 +93,13 @@ fn parse_target(output: &str) -> Result<LogTarget, String> {
     match output.to_ascii_lowercase().as_str() {
         "" | "stdout" => Ok(LogTarget::Stdout),
         "stderr" => Ok(LogTarget::Stderr),
-        _ if output.contains("%t") => Err("`%t` is not supported in a file name; use `%p`".to_owned()),
-        _ => FilePath
-            .parse(after(output, "file=").unwrap_or(output))
-            .map(LogTarget::File)
-            .ok_or_else(|| format!("expected stdout, stderr or {}", FilePath.expected())),
+        _ => match FilePath.parse(after(output, "file=").unwrap_or(output)) {
+            Some(path) if path.to_string_lossy().contains("%t") => {
+                Err("`%t` is not supported in a file name; use `%p`".to_owned())
+            }
+            Some(path) => Ok(LogTarget::File(path)),
+            None => Err(format!("expected stdout, stderr or {}", FilePath.expected())),
+        },
     }
 }
 

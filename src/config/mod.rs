@@ -8,6 +8,8 @@ mod machine;
 mod resolve;
 mod settings;
 mod table;
+#[cfg(test)]
+mod tests;
 mod value;
 mod words;
 

@@ -8,6 +8,7 @@ use super::{HeapConfigBuilder, LogOutput};
 
 pub(super) const SMALLEST_HEAP: usize = 2 << 20;
 
+#[derive(Debug)]
 pub(super) struct Flag {
     /// The first is the one printed. A name like `Xmx` follows `-`; the others follow `-XX:`.
     pub names: &'static [&'static str],

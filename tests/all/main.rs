@@ -1,0 +1,3 @@
+//! The integration tests, one module per topic.
+
+mod flags;
