@@ -14,3 +14,10 @@ pub use tenure_derive::{Share, Trace};
 #[doc(hidden)]
 pub use trace::Check as __Check;
 pub use trace::{In, Share, Trace, Visitor};
+
+/// Runs the examples in the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../docs/flags.md")]
+    mod flags {}
+}
