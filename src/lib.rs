@@ -3,13 +3,34 @@
 // The derives name this crate by its path.
 extern crate self as tenure;
 
+#[cfg(not(target_pointer_width = "64"))]
+compile_error!("tenure needs a 64-bit target: it reserves its heap's address space up front");
+
+mod cell;
+mod collect;
 mod config;
+mod error;
+mod heap;
+mod mutator;
+mod object;
 mod observe;
 mod os;
+mod policy;
+mod ptr;
+mod roots;
+mod space;
+mod sync;
 mod trace;
+mod world;
 
+pub use cell::{AtomicPointer, GcAtomic, GcCell, GcMutex, GcMutexGuard, GcRefCell, GcRefMut};
 pub use config::{Capacities, ConfigError, HeapConfig, HeapConfigBuilder};
+pub use error::{HeapError, OutOfMemory, OutOfMemoryKind, StackOverflow};
+pub use heap::Heap;
+pub use mutator::{Global, Mutator, Root, RootErr};
+pub use object::HeaderSlice;
 pub use observe::{HeapStats, Pauses, Usage};
+pub use ptr::{Gc, Pointee};
 pub use tenure_derive::{Share, Trace};
 #[doc(hidden)]
 pub use trace::Check as __Check;

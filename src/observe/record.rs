@@ -101,6 +101,32 @@ pub struct Usages {
 }
 
 impl Record {
+    /// A record of a collection that has done nothing yet.
+    pub(crate) fn new(id: u64, kind: Kind, cause: Cause, started: Instant, before: Usages) -> Self {
+        Self {
+            id,
+            kind,
+            cause,
+            cycle_step: None,
+            started,
+            pause: Duration::ZERO,
+            time_to_safepoint: Duration::ZERO,
+            slowest_thread: None,
+            phases: Vec::new(),
+            workers: 1,
+            before,
+            after: before,
+            allocated: 0,
+            promoted: 0,
+            survivor_overflow: 0,
+            promotion_failed: false,
+            ages: [0; 16],
+            desired_survivor_size: 0,
+            tenuring_threshold: 0,
+            max_tenuring_threshold: 0,
+        }
+    }
+
     /// Each age that has survivors, with their bytes.
     pub(super) fn occupied_ages(&self) -> impl Iterator<Item = (usize, usize)> {
         self.ages.into_iter().enumerate().filter(|&(_, bytes)| bytes > 0)
@@ -144,7 +170,7 @@ impl Cause {
 }
 
 impl CycleStep {
-    pub(super) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             CycleStep::InitialMark => "Initial Mark",
             CycleStep::Mark => "Mark",

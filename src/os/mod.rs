@@ -1,5 +1,9 @@
-//! Addresses, and everything that asks the operating system for memory.
+//! Addresses, and everything that depends on the operating system or the processor.
 
 mod address;
+mod cpu;
+mod reservation;
 
 pub use address::{Address, Span, WORD};
+pub use cpu::{BitCounter, core_cache_size, prefetch};
+pub use reservation::{HUGE_PAGE, PAGE, Reservation};

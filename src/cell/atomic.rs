@@ -1,0 +1,151 @@
+use std::fmt;
+use std::marker::PhantomData;
+use std::ptr::{self, NonNull};
+
+use super::position;
+use crate::mutator::Mutator;
+use crate::os::Address;
+use crate::ptr::{Gc, Pointee};
+use crate::sync::AtomicPtr;
+use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::trace::{Share, Trace, Visitor};
+
+/// What a [`GcAtomic`] can hold: a [`Gc`], or an `Option` of one.
+pub trait AtomicPointer: Copy + Trace + sealed::Word {}
+
+mod sealed {
+    pub trait Word {
+        fn into_word(self) -> *mut u8;
+
+        /// # Safety
+        ///
+        /// `word` came from `into_word`, and has been kept up to date.
+        unsafe fn from_word(word: *mut u8) -> Self;
+    }
+}
+
+impl<T: ?Sized + Pointee> AtomicPointer for Gc<'_, T> {}
+impl<T: ?Sized + Pointee> AtomicPointer for Option<Gc<'_, T>> {}
+
+impl<T: ?Sized> sealed::Word for Gc<'_, T> {
+    #[inline(always)]
+    fn into_word(self) -> *mut u8 {
+        Gc::word(self).cast()
+    }
+
+    #[inline(always)]
+    unsafe fn from_word(word: *mut u8) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { Gc::from_word(Address::new(NonNull::new_unchecked(word))) }
+    }
+}
+
+impl<T: ?Sized> sealed::Word for Option<Gc<'_, T>> {
+    #[inline(always)]
+    fn into_word(self) -> *mut u8 {
+        self.map_or(ptr::null_mut(), sealed::Word::into_word)
+    }
+
+    #[inline(always)]
+    unsafe fn from_word(word: *mut u8) -> Self {
+        // SAFETY: the caller's promise.
+        NonNull::new(word).map(|word| unsafe { Gc::from_word(Address::new(word)) })
+    }
+}
+
+/// A pointer field that threads share without a lock. `P` is a [`Gc`] or an `Option` of one.
+///
+/// Stores release and loads acquire. There is no choice of ordering, because a weaker one would
+/// publish an uninitialised object.
+///
+/// ```
+/// use tenure::{Gc, GcAtomic, Heap};
+///
+/// Heap::default().enter(|m| {
+///     let latest = GcAtomic::new(None);
+///     let first = Some(Gc::new(m, 1));
+///     assert!(latest.compare_exchange(m, None, first).is_ok());
+///     assert_eq!(latest.compare_exchange(m, None, Some(Gc::new(m, 2))), Err(first));
+/// });
+/// ```
+pub struct GcAtomic<P> {
+    word: AtomicPtr<u8>,
+    /// Invariant, and neither `Send` nor `Sync`: it yields a `Gc` without a mutator.
+    pointer: PhantomData<*mut P>,
+}
+
+impl<P: AtomicPointer> GcAtomic<P> {
+    /// A field that holds `pointer`.
+    #[inline]
+    pub fn new(pointer: P) -> Self {
+        Self { word: AtomicPtr::new(pointer.into_word()), pointer: PhantomData }
+    }
+
+    /// The pointer.
+    #[inline]
+    pub fn load(&self) -> P {
+        Self::decode(self.word.load(Acquire))
+    }
+
+    /// Stores `pointer`.
+    #[inline]
+    pub fn store(&self, m: &Mutator, mut pointer: P) {
+        self.word.store(pointer.into_word(), Release);
+        m.barrier(position(self), &mut pointer);
+    }
+
+    /// Stores `pointer`, and returns what was there.
+    #[inline]
+    pub fn swap(&self, m: &Mutator, mut pointer: P) -> P {
+        m.barrier(position(self), &mut pointer);
+        Self::decode(self.word.swap(pointer.into_word(), AcqRel))
+    }
+
+    /// Stores `new` if the field points to the same object as `current`, and returns what was there.
+    ///
+    /// # Errors
+    ///
+    /// What was there, if that is not `current`.
+    #[inline]
+    pub fn compare_exchange(&self, m: &Mutator, current: P, mut new: P) -> Result<P, P> {
+        m.barrier(position(self), &mut new);
+        let result = self.word.compare_exchange(current.into_word(), new.into_word(), AcqRel, Acquire);
+        result.map(Self::decode).map_err(Self::decode)
+    }
+
+    /// `word` was read from the field.
+    #[inline(always)]
+    fn decode(word: *mut u8) -> P {
+        // SAFETY: the field holds only what `into_word` gave, or what tracing made of that.
+        unsafe { P::from_word(word) }
+    }
+}
+
+impl<P: AtomicPointer + Default> Default for GcAtomic<P> {
+    fn default() -> Self {
+        Self::new(P::default())
+    }
+}
+
+impl<P: AtomicPointer + fmt::Debug> fmt::Debug for GcAtomic<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("GcAtomic").field(&self.load()).finish()
+    }
+}
+
+// SAFETY: every store passes the barrier. Only `new` makes one, so `P` is laid out as one word.
+unsafe impl<P: Trace> Trace for GcAtomic<P> {
+    type Of<'a> = GcAtomic<P::Of<'a>>;
+
+    #[inline]
+    fn trace<V: Visitor>(&mut self, visitor: &mut V) {
+        visitor.cell(position(self));
+        let mut word = self.word.load(Relaxed);
+        // SAFETY: `P` is a `Gc`, which is its word, or an `Option` of one, where null is `None`.
+        visitor.visit(unsafe { &mut *ptr::from_mut(&mut word).cast::<P>() });
+        self.word.store(word, Relaxed);
+    }
+}
+
+// SAFETY: the word is atomic, and a pointer loaded from it leads to shareable data.
+unsafe impl<P: Share> Share for GcAtomic<P> {}

@@ -1,0 +1,29 @@
+//! Mutation behind a `Gc`. Every write passes the barrier, which is why it takes the mutator.
+
+mod atomic;
+mod copy;
+mod guard;
+mod mutex;
+mod refcell;
+
+pub use atomic::{AtomicPointer, GcAtomic};
+pub use copy::GcCell;
+pub use mutex::{GcMutex, GcMutexGuard};
+pub use refcell::{GcRefCell, GcRefMut};
+
+use crate::trace::{Trace, Visitor};
+
+/// Where the barrier and the collector agree that `cell` is.
+#[inline(always)]
+pub(crate) fn position<C>(cell: &C) -> usize {
+    std::ptr::from_ref(cell).addr()
+}
+
+/// Traces the cell at `position`.
+#[inline(always)]
+pub(crate) fn trace_cell<T: Trace, V: Visitor>(position: usize, contents: &mut T, visitor: &mut V) {
+    if T::NEEDS_TRACE {
+        visitor.cell(position);
+        contents.trace(visitor);
+    }
+}

@@ -1,0 +1,90 @@
+use std::fmt;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::guard::{Writing, guard_traits};
+use super::{position, trace_cell};
+use crate::mutator::Mutator;
+use crate::trace::{Share, Trace, Visitor};
+
+/// A mutex that may hold pointers, for objects that threads share.
+///
+/// Its guard borrows the mutator, so no thread holds it at a safepoint, and waiting for it needs no
+/// [`blocking`](Mutator::blocking). It is not poisoned by a panic.
+///
+/// ```
+/// use tenure::{Gc, GcMutex, Heap};
+///
+/// let heap = Heap::default();
+/// let log = heap.enter(|m| m.global(GcMutex::new(Vec::<Gc<str>>::new())));
+/// std::thread::scope(|scope| {
+///     scope.spawn(|| heap.enter(|m| log.borrow(m).lock(m).push(Gc::from_str(m, "done"))));
+/// });
+/// heap.enter(|m| assert_eq!(&*log.borrow(m).lock(m)[0], "done"));
+/// ```
+#[derive(Default)]
+pub struct GcMutex<T>(Mutex<T>);
+
+/// A lock on a [`GcMutex`].
+pub struct GcMutexGuard<'a, T: Trace>(Writing<'a, MutexGuard<'a, T>>);
+
+guard_traits!(GcMutexGuard);
+
+impl<T> GcMutex<T> {
+    /// An unlocked mutex that holds `value`.
+    pub const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    /// The value of a mutex that nothing else can see.
+    pub fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut()
+    }
+
+    /// Unwraps the value.
+    pub fn into_inner(self) -> T {
+        self.0.into_inner()
+    }
+}
+
+impl<T: Trace> GcMutex<T> {
+    /// Waits for the lock.
+    #[inline]
+    pub fn lock<'a>(&'a self, m: &'a Mutator) -> GcMutexGuard<'a, T> {
+        GcMutexGuard(Writing::begin(m, position(self), self.0.lock()))
+    }
+
+    /// Takes the lock if it is free.
+    #[inline]
+    pub fn try_lock<'a>(&'a self, m: &'a Mutator) -> Option<GcMutexGuard<'a, T>> {
+        Some(GcMutexGuard(Writing::begin(m, position(self), self.0.try_lock()?)))
+    }
+}
+
+impl<T> From<T> for GcMutex<T> {
+    fn from(value: T) -> Self {
+        Self::new(value)
+    }
+}
+
+impl<T> fmt::Debug for GcMutex<T> {
+    /// Shows no contents: locking needs a mutator.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GcMutex").finish_non_exhaustive()
+    }
+}
+
+// SAFETY: every lock passes the barrier. The collector ignores the lock, which at a safepoint only a
+// forgotten guard can hold; and since no thread waits for it then, it can move.
+unsafe impl<T: Trace> Trace for GcMutex<T> {
+    type Of<'a> = GcMutex<T::Of<'a>>;
+    const NEEDS_TRACE: bool = T::NEEDS_TRACE;
+
+    #[inline]
+    fn trace<V: Visitor>(&mut self, visitor: &mut V) {
+        trace_cell(position(self), self.0.get_mut(), visitor);
+    }
+}
+
+// SAFETY: the lock orders access to the value, and a pointer copied out of it leads to shareable data.
+unsafe impl<T: Share> Share for GcMutex<T> {}

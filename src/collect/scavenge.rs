@@ -1,0 +1,472 @@
+//! The young collection's copier.
+//!
+//! This is Cheney's algorithm, in which the unscanned copies are the queue. It is hierarchical: once
+//! the newest copies fill a small block, the older ones are put aside and the newest are scanned first,
+//! so that children land near their parents. What is put aside is also what other workers can take.
+
+use std::ops::Range;
+use std::ptr;
+
+use super::off_heap::{CellsSeen, Ownership};
+use super::share::{Worker, older_half};
+use super::vtable::Vtable;
+use super::weak::{LinkTracer, Links};
+use crate::object::{Dynamic, Header, Link, MAX_AGE, Object, Scanner};
+use crate::os::{Address, Span, prefetch};
+use crate::roots::RootStack;
+use crate::space::{CARD, Spaces, Starts};
+use crate::trace::{Shape, Tracer};
+
+/// How many bytes of fresh copies it takes to interrupt the scan of older ones.
+const BLOCK: usize = 256;
+/// A larger object that misses the current buffer gets its own place rather than waste the rest.
+const SMALL_OBJECT: usize = 256;
+const SURVIVOR_BUFFER: usize = 16 << 10;
+/// Large arrays are scanned, and shared, in windows of this many bytes.
+pub(super) const STRIDE: usize = 4 << 10;
+const CARDS_PER_TASK: usize = 64;
+
+const OLD: usize = 0;
+const SURVIVOR: usize = 1;
+
+pub(super) type Ages = [usize; MAX_AGE as usize + 1];
+
+pub(super) enum Task {
+    /// Copies that lie side by side.
+    Copies(Span),
+    /// Part of one object.
+    Window(Object, Span),
+    /// Part of the list of dirty cards.
+    Cards(Range<usize>),
+}
+
+/// Where one worker copies to, in one space.
+#[derive(Clone, Copy)]
+struct Buffer {
+    /// The copies from here to `free` are unscanned.
+    scanned: Address,
+    free: Span,
+}
+
+impl Buffer {
+    fn new(free: Span) -> Self {
+        Self { scanned: free.start, free }
+    }
+
+    fn take_unscanned(&mut self) -> Option<Span> {
+        let copies =
+            Span { start: std::mem::replace(&mut self.scanned, self.free.start), end: self.free.start };
+        (!copies.is_empty()).then_some(copies)
+    }
+}
+
+/// What a young collection learns.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// Bytes promoted and bytes kept young, by their age before this collection.
+    pub copied: [Ages; 2],
+    /// Bytes owned off-heap by the same two groups.
+    pub owned: [usize; 2],
+    /// Old units that still point to young objects.
+    pub remembered: Vec<Address>,
+    pub cell_owners: Vec<Ownership>,
+    /// For a marking in progress: where promoted objects went.
+    pub promoted: Vec<Span>,
+    /// For a marking in progress: the unmarked old objects that were seen.
+    pub shaded: Vec<Object>,
+    /// For a marking in progress: the links whose keys are old.
+    pub old_keyed: Vec<Link>,
+}
+
+pub(crate) struct Scavenger<'a> {
+    /// Pointers below this are of no interest.
+    floor: usize,
+    young_start: Address,
+    /// The unit being scanned. A root counts as young.
+    unit: Address,
+    threshold: u8,
+    contended: bool,
+    survivor_is_full: bool,
+    buffers: [Buffer; 2],
+    holes: Vec<Span>,
+    tasks: Vec<Task>,
+    links: Links,
+    cells: CellsSeen,
+    found: Findings,
+    starts: Starts<'a>,
+    spaces: &'a Spaces,
+    dirty_cards: &'a [Address],
+}
+
+impl<'a> Scavenger<'a> {
+    /// # Safety
+    ///
+    /// The world stays stopped while this lives. `dirty_cards` lists every dirty card once, and the
+    /// scavengers of one collection together scan each card and each root stack once.
+    pub(super) unsafe fn new(
+        spaces: &'a Spaces,
+        dirty_cards: &'a [Address],
+        threshold: u8,
+        marking: bool,
+    ) -> Self {
+        let young_start = spaces.memory.young.start;
+        Self {
+            floor: if marking { 0 } else { young_start.get() },
+            young_start,
+            unit: young_start,
+            threshold,
+            contended: false,
+            survivor_is_full: false,
+            buffers: [Buffer::new(Span::EMPTY); 2],
+            holes: Vec::new(),
+            tasks: Vec::new(),
+            links: Links::default(),
+            cells: CellsSeen::new(spaces.memory.heap),
+            found: Findings::default(),
+            starts: spaces.memory.starts(),
+            spaces,
+            dirty_cards,
+        }
+    }
+
+    pub(super) fn scan_roots(&mut self, stack: &RootStack) {
+        self.unit = self.young_start;
+        let floor = self.floor;
+        let watcher = &mut |target: &mut Address| self.edge(target, None);
+        // SAFETY: the world is stopped.
+        unsafe { stack.scan(&mut Dynamic { floor, watcher }) }
+    }
+
+    pub(super) fn queue_cards(&mut self) {
+        let count = self.dirty_cards.len();
+        let tasks = (0..count)
+            .step_by(CARDS_PER_TASK)
+            .map(|from| Task::Cards(from..count.min(from + CARDS_PER_TASK)));
+        self.tasks.extend(tasks.rev());
+    }
+
+    /// About how many bytes of copying the work so far, and the cards, amount to.
+    pub(super) fn effort(&self) -> usize {
+        self.found.copied.as_flattened().iter().sum::<usize>() + self.dirty_cards.len() * 2 * CARD
+    }
+
+    pub(super) fn finish(mut self) -> Findings {
+        self.spaces.target_survivor().give_back(self.buffers[SURVIVOR].free);
+        if self.buffers[OLD].free != Span::EMPTY {
+            self.spaces.old.give_back(self.holes.drain(..).chain([self.buffers[OLD].free]));
+        }
+        self.found.cell_owners.append(&mut self.cells.owners);
+        self.found
+    }
+
+    fn is_marking(&self) -> bool {
+        self.floor == 0
+    }
+
+    /// The object's new address, copying it if nobody has yet.
+    #[inline(always)]
+    fn evacuate(&mut self, object: Object, shape: Option<Shape>) -> Address {
+        let header = object.header();
+        if let Some(copy) = header.forwarded() {
+            return copy;
+        }
+        let size = object.size_as(shape.unwrap_or_else(|| header.descriptor().shape));
+        let space = usize::from((header.age() < self.threshold) & !self.survivor_is_full);
+        let Some(place) = self.buffers[space].free.take(size) else {
+            return self.evacuate_slowly(object, header, size);
+        };
+        if let Some(copy) = object.forward(header, place, self.contended) {
+            self.buffers[space].free.start = place;
+            return copy;
+        }
+        self.copy(object, header, size, place, space);
+        place
+    }
+
+    /// This worker has forwarded `object` to `place`.
+    #[inline(always)]
+    fn copy(&mut self, object: Object, header: Header, size: usize, place: Address, space: usize) {
+        const HEADER: usize = size_of::<Header>();
+        // SAFETY: `place` is this worker's and has room, and nobody writes to the body of an original.
+        // Other workers may be racing for its header, so that is not read again.
+        unsafe {
+            place.cast::<Header>().write(header.older());
+            ptr::copy_nonoverlapping(
+                (object.address() + HEADER).cast::<u8>(),
+                (place + HEADER).cast(),
+                size - HEADER,
+            );
+        }
+        if space == OLD {
+            self.starts.record(place, size, false);
+        }
+        self.found.copied[space][usize::from(header.age())] += size;
+        self.links.reach(object.address());
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn evacuate_slowly(&mut self, object: Object, header: Header, size: usize) -> Address {
+        let stays = header.age() < self.threshold && !self.survivor_is_full;
+        let (space, own_place) = match stays.then(|| self.survivor_room(size)).flatten() {
+            Some(own_place) => (SURVIVOR, own_place),
+            None => (OLD, self.old_room(size)),
+        };
+        let place = own_place.unwrap_or(self.buffers[space].free.start);
+        if let Some(copy) = object.forward(header, place, self.contended) {
+            return copy;
+        }
+        self.copy(object, header, size, place, space);
+        if own_place.is_none() {
+            self.buffers[space].free.start = place + size;
+        } else {
+            self.note_promoted(Span::at(place, size));
+            // SAFETY: the copy is complete.
+            self.tasks.push(Task::Window(unsafe { Object::at(place) }, Span::at(place, size)));
+        }
+        place
+    }
+
+    /// Finds room in the survivor space: a place of the object's own, or (`None`) in the buffer.
+    fn survivor_room(&mut self, size: usize) -> Option<Option<Address>> {
+        let (survivor, memory) = (self.spaces.target_survivor(), &self.spaces.memory);
+        // A lone worker's buffer is at the top, so this way it wastes nothing.
+        let unused = self.buffers[SURVIVOR].free;
+        if !self.contended {
+            survivor.give_back(unused);
+            self.switch_buffer(SURVIVOR, Span::EMPTY);
+        }
+        if size > STRIDE || (size > SMALL_OBJECT && self.contended && unused.len() >= SMALL_OBJECT) {
+            return survivor.carve(memory, size, size).map(|place| Some(place.start));
+        }
+        let Some(buffer) = survivor.carve(memory, size, SURVIVOR_BUFFER) else {
+            // A larger object leaves room that smaller ones may still use.
+            self.survivor_is_full = size <= SMALL_OBJECT;
+            return None;
+        };
+        self.switch_buffer(SURVIVOR, buffer);
+        Some(None)
+    }
+
+    /// The same in the old generation, where there always is room.
+    fn old_room(&mut self, size: usize) -> Option<Address> {
+        let (old, memory) = (&self.spaces.old, &self.spaces.memory);
+        while size > self.buffers[OLD].free.len() {
+            if self.holes.is_empty() && size <= STRIDE {
+                old.refill(memory, &mut self.holes);
+            }
+            let is_usable = |hole: &mut Span| size <= SMALL_OBJECT || size <= hole.len().min(STRIDE);
+            let Some(hole) = self.holes.pop_if(is_usable) else {
+                return Some(old.allocate(memory, size, usize::MAX).expect("there is no limit"));
+            };
+            if hole.start == self.buffers[OLD].free.end {
+                self.buffers[OLD].free.end = hole.end;
+            } else {
+                self.switch_buffer(OLD, hole);
+            }
+        }
+        None
+    }
+
+    fn switch_buffer(&mut self, space: usize, free: Span) {
+        if let Some(copies) = self.take_unscanned(space) {
+            self.tasks.push(Task::Copies(copies));
+        }
+        self.buffers[space] = Buffer::new(free);
+    }
+
+    #[inline]
+    fn take_unscanned(&mut self, space: usize) -> Option<Span> {
+        let copies = self.buffers[space].take_unscanned()?;
+        self.note_promoted(copies);
+        Some(copies)
+    }
+
+    #[inline]
+    fn note_promoted(&mut self, copies: Span) {
+        if self.is_marking() && copies.start < self.young_start {
+            match self.found.promoted.last_mut() {
+                Some(last) if last.end == copies.start => last.end = copies.end,
+                _ => self.found.promoted.push(copies),
+            }
+        }
+    }
+
+    #[inline]
+    fn scan_copies(&mut self, mut copies: Span) {
+        while !copies.is_empty() {
+            // SAFETY: copies lie side by side, and each range of them is scanned by one worker, once.
+            copies.start = unsafe {
+                let object = Object::at(copies.start);
+                copies.start + (Vtable::of(object).scavenge)(object, object.whole(), self)
+            };
+            let fresh: usize = self.buffers.iter().map(|buffer| buffer.free.start - buffer.scanned).sum();
+            if fresh >= BLOCK && !copies.is_empty() {
+                return self.tasks.push(Task::Copies(copies));
+            }
+        }
+    }
+
+    fn scan_window(&mut self, object: Object, window: Span) {
+        if let Some(window) = narrow(object, window, |rest| self.tasks.push(Task::Window(object, rest))) {
+            // SAFETY: the windows on an object are disjoint.
+            unsafe { (Vtable::of(object).scavenge)(object, window, self) };
+        }
+    }
+
+    fn scan_cards(&mut self, range: Range<usize>) {
+        // Old objects were measured when they were promoted.
+        let owned = self.found.owned;
+        let (spaces, cards) = (self.spaces, self.dirty_cards);
+        for index in range {
+            if let Some(&ahead) = cards.get(index + 16) {
+                prefetch(ahead);
+                prefetch(ahead.with(ahead.get() - CARD));
+                self.starts.prefetch(ahead);
+            }
+            // SAFETY: the card is dirty, and `scan_card` gives each unit to one card only.
+            unsafe {
+                spaces.scan_card(cards[index], |object, window| {
+                    (Vtable::of(object).scavenge)(object, window, self);
+                });
+            }
+        }
+        self.found.owned = owned;
+    }
+
+    #[inline(never)]
+    fn remember(&mut self) {
+        if self.found.remembered.last() != Some(&self.unit) {
+            self.found.remembered.push(self.unit);
+        }
+    }
+
+    #[inline(never)]
+    fn shade(&mut self, target: Address) {
+        if !self.spaces.memory.marks().is_set(target) {
+            // SAFETY: a traced pointer leads to an object.
+            self.found.shaded.push(unsafe { Object::at(target) });
+        }
+    }
+}
+
+/// Halves a window on a large object down to one stride, deferring the other halves. Returns what is
+/// left, unless there is nothing to scan.
+#[inline]
+pub(super) fn narrow(object: Object, mut window: Span, mut defer: impl FnMut(Span)) -> Option<Span> {
+    let descriptor = object.descriptor();
+    while descriptor.needs_trace && descriptor.shape.element != 0 && window.len() > STRIDE {
+        let middle = window.start + window.len() / 2;
+        defer(Span { start: middle, end: window.end });
+        window.end = middle;
+    }
+    descriptor.needs_trace.then_some(window)
+}
+
+impl Tracer for Scavenger<'_> {
+    #[inline(always)]
+    fn edge(&mut self, target: &mut Address, shape: Option<Shape>) {
+        if target.get() < self.floor {
+            return;
+        }
+        if *target < self.young_start {
+            return self.shade(*target);
+        }
+        // SAFETY: a traced pointer leads to an object. Each is visited once, so it is not yet a copy.
+        let copy = self.evacuate(unsafe { Object::at(*target) }, shape);
+        *target = copy;
+        if (self.unit < self.young_start) & (copy >= self.young_start) {
+            self.remember();
+        }
+    }
+
+    #[inline(always)]
+    fn cell(&mut self, position: usize) {
+        if self.cells.is_off_heap(position) && self.unit < self.young_start {
+            self.cells.note(position, self.unit);
+        }
+    }
+
+    #[inline(always)]
+    fn owns(&mut self, bytes: usize) {
+        self.found.owned[usize::from(self.unit >= self.young_start)] += bytes;
+    }
+}
+
+impl Scanner for Scavenger<'_> {
+    #[inline(always)]
+    fn unit(&mut self, start: Address) {
+        self.unit = start;
+    }
+
+    fn link(&mut self, link: Link) {
+        self.links.found.push(link);
+    }
+}
+
+impl Worker for Scavenger<'_> {
+    type Packet = Vec<Task>;
+
+    fn step(&mut self) -> bool {
+        for done in 0..32 {
+            let fresh = self.take_unscanned(SURVIVOR).or_else(|| self.take_unscanned(OLD));
+            match fresh.map(Task::Copies).or_else(|| self.tasks.pop()) {
+                Some(Task::Copies(copies)) => self.scan_copies(copies),
+                Some(Task::Window(object, window)) => self.scan_window(object, window),
+                Some(Task::Cards(range)) => self.scan_cards(range),
+                None => return done > 0,
+            }
+        }
+        true
+    }
+
+    fn split(&mut self) -> Option<Vec<Task>> {
+        (self.tasks.len() > 1).then(|| older_half(&mut self.tasks))
+    }
+
+    fn accept(&mut self, packet: Vec<Task>) {
+        self.tasks.extend(packet);
+    }
+
+    fn set_contended(&mut self, contended: bool) {
+        self.contended = contended;
+    }
+
+    fn merge(&mut self, mut helper: Self) {
+        self.links.found.append(&mut helper.links.found);
+        let (ours, mut theirs) = (&mut self.found, helper.finish());
+        let copied = ours.copied.as_flattened_mut().iter_mut().zip(theirs.copied.as_flattened());
+        copied.chain(ours.owned.iter_mut().zip(&theirs.owned)).for_each(|(sum, bytes)| *sum += bytes);
+        ours.remembered.append(&mut theirs.remembered);
+        ours.cell_owners.append(&mut theirs.cell_owners);
+        ours.promoted.append(&mut theirs.promoted);
+        ours.shaded.append(&mut theirs.shaded);
+    }
+}
+
+impl LinkTracer for Scavenger<'_> {
+    fn links(&mut self) -> &mut Links {
+        &mut self.links
+    }
+
+    fn is_alive(&self, key: Address) -> bool {
+        // SAFETY: a key that has not been cleared is an object.
+        key < self.young_start || unsafe { Object::at(key) }.header().forwarded().is_some()
+    }
+
+    fn keep(&mut self, link: Link) {
+        self.unit = link.object().address();
+        // SAFETY: links are resolved by a lone worker.
+        unsafe {
+            link.update(|fields| {
+                match &mut fields.key {
+                    Some(key) if *key >= self.young_start => self.edge(key, None),
+                    // Shading the key would make the link strong, so the marker must decide.
+                    _ if self.is_marking() => self.found.old_keyed.push(link),
+                    _ => {}
+                }
+                fields.value.iter_mut().for_each(|value| self.edge(value, None));
+            });
+        }
+    }
+}

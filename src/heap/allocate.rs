@@ -1,0 +1,114 @@
+//! Allocation beyond the TLAB, and what makes a collection due.
+
+use std::sync::Arc;
+
+use super::{Local, Shared};
+use crate::error::OutOfMemory;
+use crate::object::Header;
+use crate::os::Address;
+use crate::sync::Ordering::Relaxed;
+
+/// Fresh off-heap bytes make a collection due when they pass Eden's capacity, or this if that is less.
+const LEAST_OFF_HEAP: usize = 4 << 20;
+
+impl Shared {
+    /// `size` is a whole number of words.
+    pub fn allocate(
+        &self,
+        local: &mut Local,
+        thread: &Arc<str>,
+        size: usize,
+    ) -> Result<Address, OutOfMemory> {
+        self.check_request(size as u128)?;
+        if self.is_refusing.load(Relaxed)
+            && let Some(refusal) = self.refusal.lock().clone()
+        {
+            self.world.set_due(true);
+            return Err(refusal);
+        }
+        if size >= self.pretenure_size
+            && let Some(place) = self.pretenure(local, size)
+        {
+            return Ok(place);
+        }
+        if let Some(place) = local.tlab.take(size) {
+            return Ok(place);
+        }
+
+        let eden = &self.spaces.eden;
+        let refill = local.sizing.refill(size, local.tlab.len());
+        let Some(mut buffer) = eden.carve(&self.spaces.memory, size, refill.unwrap_or(size)) else {
+            return Err(self.allowance_exhausted(thread));
+        };
+        local.sizing.took(buffer.len());
+        if buffer.end - eden.extent.span.start > eden.bump.capacity() {
+            self.request_collection();
+        }
+        let place = buffer.take(size).expect("it was carved to fit");
+        if refill.is_some() {
+            local.tlab = buffer;
+        }
+        Ok(place)
+    }
+
+    #[inline]
+    pub fn check_request(&self, bytes: u128) -> Result<(), OutOfMemory> {
+        let max_size = self.config.settings().max_size;
+        if bytes > max_size as u128 { Err(OutOfMemory::too_large(bytes, max_size)) } else { Ok(()) }
+    }
+
+    fn pretenure(&self, local: &mut Local, size: usize) -> Option<Address> {
+        let Some(place) = self.spaces.old.allocate(&self.spaces.memory, size, self.old_limit.load(Relaxed))
+        else {
+            self.request_collection();
+            return None;
+        };
+        // SAFETY: the memory is this thread's, and is at least a word long.
+        unsafe { place.cast::<Header>().write(Header::ABSENT) }
+        local.logs.pretenured.push(place);
+        // It counts like Eden's bytes, so that the policy gets to look at old space just as often.
+        if self.pretenured.fetch_add(size, Relaxed) + size > self.spaces.eden.bump.capacity() {
+            self.request_collection();
+        }
+        Some(place)
+    }
+
+    #[cold]
+    fn allowance_exhausted(&self, thread: &Arc<str>) -> OutOfMemory {
+        self.full_is_due.store(true, Relaxed);
+        self.world.set_due(true);
+        let stuck = self.patience.lock().stuck.clone();
+        let threads = if stuck.is_empty() { std::slice::from_ref(thread) } else { &stuck };
+        OutOfMemory::no_safepoint(threads, self.config.settings().overflow_allowance)
+    }
+
+    /// Young objects own `bytes` more off-heap.
+    pub fn charge_young(&self, bytes: isize) {
+        if self.pressure.change_fresh(bytes) > self.off_heap_capacity() {
+            self.request_collection();
+        }
+    }
+
+    /// Old objects own `bytes` more off-heap.
+    pub fn charge_old(&self, bytes: isize) {
+        if self.pressure.change_old(bytes) > self.old_off_heap_limit.load(Relaxed) && bytes > 0 {
+            self.request_collection();
+        }
+    }
+
+    pub(super) fn off_heap_capacity(&self) -> usize {
+        self.spaces.eden.bump.capacity().max(LEAST_OFF_HEAP)
+    }
+
+    /// Makes a collection due, unless the last stop was called off too recently.
+    pub fn request_collection(&self) {
+        if !self.world.is_due() && self.patience.lock().may_retry(self.is_short_of_room()) {
+            self.world.set_due(true);
+        }
+    }
+
+    pub(super) fn is_short_of_room(&self) -> bool {
+        let eden = &self.spaces.eden.bump;
+        eden.used() > eden.capacity() + self.config.settings().overflow_allowance / 2
+    }
+}

@@ -1,0 +1,95 @@
+//! A heap: its spaces, its threads, and the collections that stop them.
+
+mod allocate;
+mod patience;
+mod pause;
+mod pressure;
+mod shared;
+mod stop;
+mod thread;
+
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+
+pub(crate) use pause::Request;
+pub(crate) use shared::Shared;
+pub(crate) use thread::{Attachment, Local};
+
+use crate::config::HeapConfig;
+use crate::error::{HeapError, or_panic};
+use crate::observe::HeapStats;
+
+/// A garbage-collected heap. Any number of threads may [`enter`](Self::enter) it.
+///
+/// Clones are handles to the same heap. Dropping the last one runs every remaining destructor and
+/// gives the memory back.
+///
+/// ```
+/// use tenure::{Gc, Heap};
+///
+/// let heap = Heap::default();
+/// let greeting = heap.enter(|m| m.root(Gc::from_str(m, "hello")));
+/// heap.enter(|m| {
+///     m.collect_full();
+///     assert_eq!(&*greeting.get(m), "hello");
+/// });
+/// ```
+#[derive(Clone)]
+pub struct Heap {
+    pub(crate) shared: Arc<Shared>,
+}
+
+impl Heap {
+    /// Reserves address space for a heap. Memory is used only as the heap grows.
+    ///
+    /// # Errors
+    ///
+    /// If the system refuses the reservation, which is about four times the maximum heap size.
+    pub fn new(config: HeapConfig) -> Result<Self, HeapError> {
+        Ok(Self { shared: Arc::new(Shared::new(config)?) })
+    }
+
+    /// A heap with the flags in the environment variable `TENURE_OPTIONS`, which may be unset.
+    ///
+    /// # Errors
+    ///
+    /// If a flag is bad, or as for [`new`](Self::new).
+    pub fn from_env() -> Result<Self, HeapError> {
+        Self::new(HeapConfig::from_env()?)
+    }
+
+    /// The settings that the heap was made with.
+    #[must_use]
+    pub fn config(&self) -> &HeapConfig {
+        &self.shared.config
+    }
+
+    /// Sizes, totals and pause times. It never stops the world.
+    #[must_use]
+    pub fn stats(&self) -> HeapStats {
+        self.shared.stats()
+    }
+}
+
+impl Default for Heap {
+    /// Like [`Heap::from_env`].
+    ///
+    /// # Panics
+    ///
+    /// Where that returns an error.
+    #[track_caller]
+    fn default() -> Self {
+        or_panic(Self::from_env())
+    }
+}
+
+impl fmt::Debug for Heap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Heap").field("id", &self.shared.id).field("config", self.config()).finish()
+    }
+}
+
+// A panic inside the heap leaves it consistent, and one inside a collection aborts.
+impl UnwindSafe for Heap {}
+impl RefUnwindSafe for Heap {}

@@ -1,0 +1,41 @@
+//! How long a stop waits for a thread, and when one that was called off is tried again.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// Past half the overflow allowance, a stop waits this many times the safepoint timeout.
+const LONG_WAIT: u32 = 200;
+
+/// The stops that were called off since the last collection.
+#[derive(Default)]
+pub(super) struct Patience {
+    failures: u32,
+    retry_at: Option<Instant>,
+    has_waited_long: bool,
+    pub stuck: Vec<Arc<str>>,
+}
+
+impl Patience {
+    pub fn wait(&self, timeout: Duration, is_short_of_room: bool) -> Duration {
+        timeout.saturating_mul(if is_short_of_room { LONG_WAIT } else { 1 << self.failures.min(4) })
+    }
+
+    /// Returns how long the others may now run undisturbed.
+    pub fn called_off(
+        &mut self,
+        stuck: Vec<Arc<str>>,
+        timeout: Duration,
+        was_short_of_room: bool,
+    ) -> Duration {
+        let delay = self.wait(timeout, false);
+        self.failures = self.failures.saturating_add(1);
+        self.retry_at = Instant::now().checked_add(delay);
+        self.has_waited_long |= was_short_of_room;
+        self.stuck = stuck;
+        delay
+    }
+
+    pub fn may_retry(&self, is_short_of_room: bool) -> bool {
+        (is_short_of_room && !self.has_waited_long) || self.retry_at.is_none_or(|at| Instant::now() >= at)
+    }
+}

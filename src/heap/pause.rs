@@ -1,0 +1,268 @@
+//! What happens while the world is stopped: the policy chooses, the collector works, the heap adjusts.
+
+use std::time::{Duration, Instant};
+
+use super::{Local, Shared};
+use crate::collect::{Collector, Doomed, Pause, Roots, Snapshot};
+use crate::config::Settings;
+use crate::observe::{Cause, Kind, Record};
+use crate::os::{Span, core_cache_size};
+use crate::policy::{Ages, Policy, Sample};
+use crate::sync::Ordering::Relaxed;
+use crate::world::Stopped;
+
+/// The pause budget of a cycle that `collect_for` started without `MaxGCPauseMillis`.
+const DEFAULT_SLICE: Duration = Duration::from_millis(2);
+
+#[derive(Clone, Copy)]
+pub(crate) enum Request {
+    /// Whatever the policy chooses, unless there have been more than `collections` by then.
+    Due {
+        collections: u64,
+    },
+    Minor,
+    Full(Cause),
+    /// One slice of a cycle.
+    Idle {
+        deadline: Instant,
+    },
+}
+
+/// Runs at the end of a full collection's pause, and is told how many bytes are alive.
+pub(crate) type Inspector<'a> = &'a mut dyn FnMut(&Snapshot<'_>, usize);
+
+/// What only a pause changes.
+pub(super) struct State {
+    pub collector: Collector,
+    pub policy: Policy,
+    resumed: Instant,
+    /// How much of Eden recent collections found in use. Pages beyond that are given back.
+    eden_peak: usize,
+}
+
+impl State {
+    pub fn new(settings: &Settings) -> Self {
+        let policy = Policy::new(settings, core_cache_size());
+        Self { collector: Collector::new(settings), policy, resumed: Instant::now(), eden_peak: 0 }
+    }
+
+    pub fn has_idle_work(&self, heap: &Shared, may_start: bool) -> bool {
+        self.collector.is_in_cycle() || (may_start && self.policy.is_cycle_worthwhile(heap.occupancy()))
+    }
+
+    pub fn pause(
+        &mut self,
+        heap: &Shared,
+        stopped: &mut Stopped<'_, Local>,
+        request: Request,
+        started: Instant,
+        inspector: Option<Inspector<'_>>,
+    ) -> (Record, Doomed) {
+        let (settings, now) = (heap.config.settings(), Instant::now());
+        // SAFETY: the world is stopped, and these are all its threads.
+        unsafe { self.collector.absorb(&heap.spaces, stopped.members().map(|(_, local)| &mut local.logs)) }
+        let (kind, cause) = self.choose(heap, request);
+        let mut record =
+            Record::new(heap.collections.fetch_add(1, Relaxed), kind, cause, started, heap.usages());
+        record.time_to_safepoint = now - started;
+        record.slowest_thread = stopped.slowest.take();
+        record.allocated = record.before.eden.used + heap.pretenured.swap(0, Relaxed);
+
+        let threads =
+            stopped.members().map(|(name, local)| Roots { thread: Some(name), stack: &local.roots });
+        let roots: Vec<_> =
+            [Roots { thread: None, stack: &heap.globals }].into_iter().chain(threads).collect();
+        // SAFETY: as above; the logs have been absorbed, and the TLABs are taken away below.
+        let mut pause = unsafe { Pause::new(&heap.spaces, &roots, now) };
+        if settings.verify_before_gc {
+            self.verify(&mut pause, "before a collection");
+        }
+        self.make_room_to_copy(heap);
+        match kind {
+            Kind::Young => self.collect_young(heap, &mut pause, request, &mut record),
+            Kind::Full => self.collect_full(heap, &mut pause, inspector, &mut record),
+        }
+        if settings.verify_after_gc {
+            self.verify(&mut pause, "after a collection");
+        }
+        let doomed;
+        (doomed, record.phases) = pause.finish();
+
+        self.publish_plan(heap);
+        self.release_memory(heap, &record);
+        let (eden, plan) = (record.before.eden, self.policy.plan);
+        for (_, local) in stopped.members() {
+            (local.tlab, local.uncharged) = (Span::EMPTY, 0);
+            if settings.use_tlab && settings.resize_tlab {
+                local.sizing.resize(eden.used, eden.capacity, plan.eden);
+            }
+        }
+        record.after = heap.usages();
+        record.desired_survivor_size = plan.desired_survivor_size;
+        record.tenuring_threshold = plan.tenuring_threshold;
+        record.max_tenuring_threshold = self.policy.max_tenuring_threshold();
+        heap.world.set_due(heap.is_stressed() || heap.is_refusing.load(Relaxed));
+        self.resumed = Instant::now();
+        (record, doomed)
+    }
+
+    fn choose(&mut self, heap: &Shared, request: Request) -> (Kind, Cause) {
+        let (settings, now) = (heap.config.settings(), heap.occupancy());
+        let by_pressure = heap.pressure.fresh() > heap.off_heap_capacity();
+        let cause = match request {
+            Request::Full(cause) => return (Kind::Full, cause),
+            Request::Minor => Cause::Explicit,
+            Request::Idle { .. } => Cause::Idle,
+            Request::Due { .. } if settings.full_gc_a_lot => return (Kind::Full, Cause::Stress),
+            Request::Due { .. } if settings.scavenge_a_lot => Cause::Stress,
+            Request::Due { .. } if by_pressure => Cause::OffHeapPressure,
+            Request::Due { .. } => Cause::AllocationFailure,
+        };
+        let full_cause = if heap.is_refusing.load(Relaxed) {
+            Some(Cause::AllocationFailure)
+        } else if heap.full_is_due.load(Relaxed) {
+            Some(if self.policy.is_overfilled(now) {
+                promotion_failure(settings)
+            } else {
+                Cause::AllocationFailure
+            })
+        } else if matches!(request, Request::Due { .. }) && !settings.conc_mark_sweep {
+            self.policy.old_is_due(now).or_else(|| self.policy.refuse_young(now))
+        } else {
+            self.policy.refuse_young(now)
+        };
+        full_cause.map_or((Kind::Young, cause), |cause| (Kind::Full, cause))
+    }
+
+    fn collect_young(&mut self, heap: &Shared, pause: &mut Pause<'_>, request: Request, record: &mut Record) {
+        let (settings, before) = (heap.config.settings(), heap.occupancy());
+        let wants_cycle = matches!(request, Request::Idle { .. })
+            || (settings.conc_mark_sweep
+                && (settings.scavenge_a_lot || self.policy.old_is_due(before).is_some()));
+        if wants_cycle && !self.collector.is_in_cycle() {
+            self.collector.begin_cycle();
+            self.policy.cycle_started(before);
+        }
+
+        let threshold = self.policy.plan.tenuring_threshold;
+        let result = self.collector.collect_young(pause, threshold);
+        heap.pressure.after_young(&result);
+        record.workers = result.workers;
+        record.promoted = result.promoted.iter().sum();
+        record.survivor_overflow = result.promoted.iter().take(threshold.into()).sum();
+        record.ages = one_collection_older(&result.kept);
+        let sample = self.sample(record);
+        self.policy.after_young(
+            before,
+            heap.occupancy(),
+            [&result.promoted, &result.kept],
+            &record.ages,
+            sample,
+        );
+        record.promotion_failed = self.policy.is_overfilled(heap.occupancy());
+        heap.full_is_due.store(record.promotion_failed, Relaxed);
+
+        // What is left of the budget, but enough to make progress when the copying took it all.
+        let budget = settings.max_pause.unwrap_or(DEFAULT_SLICE);
+        let mut deadline = record.started + sample.pause.saturating_add(budget / 3).max(budget.mul_f64(0.8));
+        if let Request::Idle { deadline: end_of_idle } = request {
+            deadline = deadline.min(end_of_idle);
+        }
+        // SAFETY: this pause began with a young collection.
+        if let Some((step, finished)) = unsafe { self.collector.advance_cycle(pause, deadline) } {
+            pause.end_phase(step.name());
+            record.cycle_step = Some(step);
+            if let Some(finished) = finished {
+                heap.pressure.after_marking(finished.owned);
+                self.policy.cycle_finished(heap.occupancy(), finished.owned);
+            }
+        }
+    }
+
+    fn collect_full(
+        &mut self,
+        heap: &Shared,
+        pause: &mut Pause<'_>,
+        inspector: Option<Inspector<'_>>,
+        record: &mut Record,
+    ) {
+        let result = self.collector.collect_full(pause);
+        heap.pressure.after_full(result.owned);
+        heap.full_is_due.store(false, Relaxed);
+        (record.workers, record.promoted) = (result.workers, result.promoted);
+        let refusal = self.policy.after_full(result.live, result.owned, record.cause, self.sample(record));
+        heap.is_refusing.store(refusal.is_some(), Relaxed);
+        *heap.refusal.lock() = refusal;
+        if let Some(inspector) = inspector {
+            inspector(&Snapshot::new(pause), result.live);
+            pause.end_phase("Inspect");
+        }
+    }
+
+    fn sample(&self, record: &Record) -> Sample {
+        let stopped = record.started + record.time_to_safepoint;
+        Sample {
+            allocated: record.before.eden.used,
+            pause: stopped.elapsed(),
+            running: stopped - self.resumed,
+        }
+    }
+
+    fn verify(&mut self, pause: &mut Pause<'_>, when: &str) {
+        self.collector.verify(&Snapshot::new(pause), when);
+        pause.end_phase("Verify");
+    }
+
+    /// Hands the policy's plan to the mutators.
+    pub fn publish_plan(&self, heap: &Shared) {
+        let (settings, spaces, plan) = (heap.config.settings(), &heap.spaces, self.policy.plan);
+        let others = plan.old_limit.max(spaces.old.filled().len()) + 2 * plan.survivor;
+        let limit = (settings.max_size + settings.overflow_allowance).saturating_sub(others);
+        spaces.eden.bump.resize(plan.eden.min(limit), limit);
+        spaces.survivors.iter().for_each(|survivor| survivor.bump.resize(plan.survivor, plan.survivor));
+        heap.old_capacity.store(plan.old_capacity, Relaxed);
+        heap.old_limit.store(plan.old_limit, Relaxed);
+        heap.old_off_heap_limit.store(plan.old_off_heap_limit, Relaxed);
+        heap.is_marking.store(self.collector.is_marking(), Relaxed);
+    }
+
+    /// Overflow pages kept from earlier must not stand beside the copies, or the heap could pass its bound.
+    fn make_room_to_copy(&self, heap: &Shared) {
+        let eden = &heap.spaces.eden;
+        if eden.extent.touched() + eden.bump.used() > heap.config.settings().overflow_allowance {
+            // SAFETY: the world is stopped, and nothing lies beyond what is used.
+            unsafe { eden.extent.trim(&heap.spaces.memory, eden.bump.used().max(eden.bump.capacity())) }
+        }
+    }
+
+    fn release_memory(&mut self, heap: &Shared, record: &Record) {
+        let (spaces, plan) = (&heap.spaces, self.policy.plan);
+        // A program that overflowed Eden lately will likely do so again, and page faults are dear.
+        let is_explicit = record.kind == Kind::Full && record.cause == Cause::Explicit;
+        self.eden_peak =
+            if is_explicit { 0 } else { record.before.eden.used.max(self.eden_peak - self.eden_peak / 4) };
+        let old_end = spaces.old.filled().end - spaces.old.extent.span.start;
+        // SAFETY: the world is stopped. Eden is empty, the rest keep what they hold, and the tables are
+        // clear wherever there are no objects.
+        unsafe {
+            spaces
+                .eden
+                .extent
+                .trim(&spaces.memory, self.eden_peak.max(plan.eden + 1).min(spaces.eden.bump.limit()));
+            spaces.old.extent.trim(&spaces.memory, old_end.max(plan.old_capacity));
+            for survivor in &spaces.survivors {
+                survivor.extent.trim(&spaces.memory, survivor.bump.used().max(plan.survivor));
+            }
+        }
+    }
+}
+
+pub(super) fn promotion_failure(settings: &Settings) -> Cause {
+    if settings.conc_mark_sweep { Cause::ConcurrentModeFailure } else { Cause::PromotionFailure }
+}
+
+fn one_collection_older(kept: &Ages) -> Ages {
+    let mut ages = Ages::default();
+    kept.iter().enumerate().for_each(|(age, bytes)| ages[(age + 1).min(kept.len() - 1)] += bytes);
+    ages
+}

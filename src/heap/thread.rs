@@ -1,0 +1,112 @@
+//! What a heap keeps for each thread, and how a thread finds it again.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Weak;
+use std::thread;
+
+use super::Shared;
+use crate::os::Span;
+use crate::policy::TlabSizing;
+use crate::roots::RootStack;
+use crate::space::Logs;
+use crate::sync::Arc;
+use crate::world::Member;
+
+pub(crate) struct Local {
+    /// The free part of the TLAB. While the thread is inside, its mutator has the true start.
+    pub tlab: Span,
+    pub sizing: TlabSizing,
+    pub logs: Logs,
+    /// Off-heap bytes of new objects that the heap has not been told of yet.
+    pub uncharged: usize,
+    pub roots: Arc<RootStack>,
+}
+
+impl Local {
+    /// For a thread that has gone: whether its roots have too.
+    fn has_no_roots(&self) -> bool {
+        Arc::strong_count(&self.roots) == 1
+    }
+
+    /// For a thread that has gone: whether nothing is left of it.
+    pub(super) fn is_spent(&self) -> bool {
+        self.has_no_roots() && self.logs.is_empty()
+    }
+}
+
+/// One thread's membership of one heap. It does not keep the heap alive.
+pub(crate) struct Attachment {
+    heap: Weak<Shared>,
+    pub member: Arc<Member<Local>>,
+    pub roots: Arc<RootStack>,
+}
+
+#[derive(Default)]
+struct Attachments {
+    latest: Option<Rc<Attachment>>,
+    by_heap: HashMap<u64, Rc<Attachment>>,
+}
+
+thread_local! {
+    static ATTACHMENTS: RefCell<Attachments> = RefCell::default();
+}
+
+impl Attachment {
+    #[inline]
+    pub fn of(heap: &std::sync::Arc<Shared>) -> Rc<Self> {
+        // A thread-local destructor may get here after ours has run. It joins for the one visit.
+        ATTACHMENTS.try_with(|known| known.borrow_mut().find(heap)).unwrap_or_else(|_| Self::join(heap))
+    }
+
+    fn join(heap: &std::sync::Arc<Shared>) -> Rc<Self> {
+        let current = thread::current();
+        let name = current.name().map_or_else(|| format!("{:?}", current.id()).into(), Into::into);
+        let settings = heap.config.settings();
+        let roots = RootStack::new(heap.id, settings.shadow_stack_size);
+        let reuse = |local: &mut Local| {
+            let is_free = local.has_no_roots();
+            if is_free {
+                local.roots = Arc::clone(&roots);
+            }
+            is_free
+        };
+        let create = |threads| Local {
+            tlab: Span::EMPTY,
+            sizing: TlabSizing::new(settings, heap.spaces.eden.bump.capacity(), threads),
+            logs: Logs::default(),
+            uncharged: 0,
+            roots: Arc::clone(&roots),
+        };
+        let member = heap.world.join(name, reuse, create);
+        Rc::new(Self { heap: std::sync::Arc::downgrade(heap), member, roots })
+    }
+}
+
+impl Attachments {
+    #[inline]
+    fn find(&mut self, heap: &std::sync::Arc<Shared>) -> Rc<Attachment> {
+        match &self.latest {
+            Some(latest) if latest.heap.as_ptr() == std::sync::Arc::as_ptr(heap) => Rc::clone(latest),
+            _ => self.switch(heap),
+        }
+    }
+
+    #[cold]
+    fn switch(&mut self, heap: &std::sync::Arc<Shared>) -> Rc<Attachment> {
+        // Heaps that have ended are forgotten when the table would otherwise grow.
+        if self.by_heap.len() == self.by_heap.capacity() {
+            self.by_heap.retain(|_, attachment| attachment.heap.strong_count() > 0);
+            self.by_heap.reserve(self.by_heap.len());
+        }
+        let attachment = self.by_heap.entry(heap.id).or_insert_with(|| Attachment::join(heap));
+        Rc::clone(self.latest.insert(Rc::clone(attachment)))
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        RootStack::orphan(&self.roots);
+    }
+}

@@ -1,0 +1,114 @@
+//! The calls that may collect. Each takes `&mut Mutator`, which ends every borrow of the heap.
+
+use std::time::{Duration, Instant};
+
+use super::Mutator;
+use crate::error::OutOfMemory;
+use crate::heap::{Request, Shared};
+use crate::observe::Cause;
+
+impl Mutator {
+    /// Whether [`safepoint`](Self::safepoint) has anything to do.
+    ///
+    /// Work on bare pointers until this is true, then root what you need and call `safepoint`.
+    #[inline(always)]
+    #[must_use]
+    pub fn collection_due(&self) -> bool {
+        self.heap().world.should_poll()
+    }
+
+    /// Collects if a collection is due, or waits for another thread's. Otherwise it only tests a flag.
+    ///
+    /// Allocation never collects, so a loop that allocates must come here now and then.
+    ///
+    /// # Panics
+    ///
+    /// If a destructor does. The others still run.
+    #[inline(always)]
+    pub fn safepoint(&mut self) {
+        if self.collection_due() {
+            self.pause();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn pause(&mut self) {
+        self.outside(Shared::collect_if_due);
+    }
+
+    /// Collects the young generation now, and runs the destructors of what died in it.
+    ///
+    /// If the old generation might not hold the survivors, it collects both instead.
+    pub fn collect_minor(&mut self) {
+        self.outside(|heap| heap.collect(Request::Minor, None));
+    }
+
+    /// Collects and compacts the whole heap now, and runs the destructors of what died.
+    pub fn collect_full(&mut self) {
+        self.outside(|heap| heap.collect(Request::Full(Cause::Explicit), None));
+    }
+
+    /// Spends up to `idle` on marking and sweeping the old generation, in short pauses, so that later
+    /// pauses need not. Returns whether there is more to do.
+    ///
+    /// It returns early when the cycle ends, and at once if little was promoted since the last one.
+    /// Each pause starts with a young collection, which may overrun a very short `idle`.
+    pub fn collect_for(&mut self, idle: Duration) -> bool {
+        let deadline = Instant::now() + idle.min(Duration::from_secs(u32::MAX.into()));
+        self.outside(|heap| heap.collect_until(deadline))
+    }
+
+    /// Checks that `bytes` more of live data fit the maximum heap size, collecting if it must.
+    ///
+    /// Call it before a request whose size an untrusted script chooses. Other threads may still take
+    /// the room.
+    ///
+    /// # Errors
+    ///
+    /// If they do not fit even after a full collection.
+    pub fn reserve(&mut self, bytes: usize) -> Result<(), OutOfMemory> {
+        self.heap().check_request(bytes as u128)?;
+        self.safepoint();
+        for request in [Request::Minor, Request::Full(Cause::AllocationFailure)] {
+            if self.heap().has_room(bytes).is_ok() {
+                return Ok(());
+            }
+            self.outside(|heap| heap.collect(request, None));
+        }
+        self.heap().has_room(bytes)
+    }
+}
+
+/// Carries `mut` locals across a safepoint, rooting them only if a collection is due.
+///
+/// ```
+/// use tenure::{Gc, Heap, safepoint};
+///
+/// Heap::default().enter(|m| {
+///     let mut total = Gc::new(m, 0_u64);
+///     for step in 1..=1000 {
+///         total = Gc::new(m, *total + step);
+///         safepoint!(m, total);
+///     }
+///     assert_eq!(*total, 500_500);
+/// });
+/// ```
+#[macro_export]
+macro_rules! safepoint {
+    ($m:expr $(, $local:ident)* $(,)?) => {
+        if $crate::Mutator::collection_due($m) {
+            let carried = $crate::Mutator::root($m, $crate::__nest!($($local)*));
+            $crate::Mutator::safepoint($m);
+            $crate::__nest!($($local)*) = $crate::Root::into_inner(carried, $m);
+        }
+    };
+}
+
+/// Any number of names as nested pairs.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __nest {
+    () => { () };
+    ($first:ident $($rest:ident)*) => { ($first, $crate::__nest!($($rest)*)) };
+}

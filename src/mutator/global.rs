@@ -1,0 +1,75 @@
+//! Roots that threads share.
+
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
+use super::Mutator;
+use crate::roots::SharedRoot;
+use crate::sync::Arc;
+use crate::trace::{In, Share, Trace};
+
+/// A root that any thread may hold and read: the only way for objects to cross threads.
+///
+/// It does not keep its [`Heap`](crate::Heap) alive. Its methods panic given a mutator of another heap.
+///
+/// ```
+/// use tenure::{Gc, Heap};
+///
+/// let heap = Heap::default();
+/// let motto = heap.enter(|m| m.global(Gc::from_str(m, "share and enjoy")));
+/// std::thread::scope(|scope| {
+///     scope.spawn(|| heap.enter(|m| assert_eq!(motto.get(m).len(), 15)));
+/// });
+/// ```
+#[must_use = "the value is rooted only while the global is kept"]
+pub struct Global<T: Trace + 'static>(Arc<SharedRoot<T>>);
+
+// SAFETY: the value is read only inside its heap, where `Share` allows that from several threads, and
+// any thread may drop a `Trace` value.
+unsafe impl<T: Trace + Share + 'static> Send for Global<T> {}
+// SAFETY: as above.
+unsafe impl<T: Trace + Share + 'static> Sync for Global<T> {}
+
+impl Mutator {
+    /// Roots `value` for every thread of this heap.
+    pub fn global<'gc, T: In<'gc> + Share>(&'gc self, value: T) -> Global<T::Of<'static>> {
+        // SAFETY: this thread is inside the heap, and `In` ties the value to that.
+        Global(Arc::new(unsafe { SharedRoot::new(&self.heap().globals, value) }))
+    }
+}
+
+impl<T: Trace + 'static> Global<T> {
+    /// A copy of the value.
+    #[inline]
+    #[track_caller]
+    pub fn get<'gc>(&self, m: &'gc Mutator) -> T::Of<'gc>
+    where
+        T::Of<'gc>: Clone,
+    {
+        self.borrow(m).clone()
+    }
+
+    /// The value. It borrows the mutator too, because a collection writes to it.
+    #[inline]
+    #[track_caller]
+    pub fn borrow<'r, 'gc: 'r>(&'r self, m: &'gc Mutator) -> &'r T::Of<'gc> {
+        // SAFETY: no collection runs while `m` is borrowed, and nothing else writes to the value.
+        unsafe { &*self.0.value(m.roots()) }
+    }
+}
+
+impl<T: Trace + 'static> Clone for Global<T> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<T: Trace + 'static> fmt::Debug for Global<T> {
+    /// Shows only the type: reading the value needs a mutator.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Global<{}>", std::any::type_name::<T>())
+    }
+}
+
+impl<T: Trace + 'static> UnwindSafe for Global<T> {}
+impl<T: Trace + 'static> RefUnwindSafe for Global<T> {}

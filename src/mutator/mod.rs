@@ -1,0 +1,185 @@
+//! A thread's presence inside a heap.
+
+mod allocate;
+mod barrier;
+mod collect;
+mod global;
+mod root;
+
+use std::cell::Cell;
+use std::fmt;
+use std::ptr::NonNull;
+
+pub(crate) use barrier::owned_bytes;
+pub use global::Global;
+pub use root::{Root, RootErr};
+
+use crate::heap::{Attachment, Heap, Local, Shared};
+use crate::observe::HeapStats;
+use crate::os::{Address, Span};
+use crate::roots::RootStack;
+use crate::sync::Ordering::Relaxed;
+use crate::world::Member;
+
+thread_local! {
+    /// Whether this thread is inside some heap. Being in at most one is what ties a `Gc` to its heap.
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// This thread's access to a heap, lent by [`Heap::enter`].
+///
+/// There is one rule. `&Mutator` cannot collect, so bare [`Gc`](crate::Gc) pointers, which borrow it,
+/// stay valid. `&mut Mutator` may collect, so what you need afterwards goes in a [`Root`].
+pub struct Mutator {
+    /// The part of the TLAB that allocation may use without asking.
+    cursor: Cell<Address>,
+    limit: Cell<Address>,
+    /// Storing a pointer below this needs no record.
+    barrier_floor: usize,
+    young_start: usize,
+    young_size: usize,
+    heap: NonNull<Shared>,
+    member: NonNull<Member<Local>>,
+    roots: NonNull<RootStack>,
+}
+
+impl Heap {
+    /// Runs `body` with this thread as one of the heap's mutators.
+    ///
+    /// Entering is a safepoint, and is cheap enough to do for each request or poll. A thread that is
+    /// outside never delays a collection.
+    ///
+    /// # Panics
+    ///
+    /// If this thread is inside a heap already, other than through [`Mutator::blocking`].
+    #[inline]
+    #[track_caller]
+    pub fn enter<R>(&self, body: impl FnOnce(&mut Mutator) -> R) -> R {
+        assert!(
+            !IS_INSIDE.get(),
+            "this thread is already inside a heap: pass its mutator on, or use `blocking`"
+        );
+        let attachment = Attachment::of(&self.shared);
+        let young = self.shared.spaces.memory.young;
+        let mut mutator = Mutator {
+            cursor: Cell::new(Address::NOWHERE),
+            limit: Cell::new(Address::NOWHERE),
+            barrier_floor: 0,
+            young_start: young.start.get(),
+            young_size: young.len(),
+            heap: NonNull::from(&*self.shared),
+            member: NonNull::from(&*attachment.member),
+            roots: NonNull::from(&*attachment.roots),
+        };
+        mutator.arrive();
+        let inside = OnDrop(&mut mutator, Mutator::depart);
+        inside.0.safepoint();
+        body(inside.0)
+    }
+}
+
+struct OnDrop<'a, F: Fn(&mut Mutator)>(&'a mut Mutator, F);
+
+impl<F: Fn(&mut Mutator)> Drop for OnDrop<'_, F> {
+    #[inline]
+    fn drop(&mut self) {
+        (self.1)(self.0);
+    }
+}
+
+impl Mutator {
+    /// Leaves the heap while `wait` runs, so that other threads can collect meanwhile.
+    ///
+    /// Wrap I/O, sleeps, locks and joins in it. `wait` may enter this heap or another.
+    ///
+    /// ```
+    /// let heap = tenure::Heap::default();
+    /// heap.enter(|m| {
+    ///     std::thread::scope(|scope| {
+    ///         let worker = scope.spawn(|| heap.enter(|m| m.collect_full()));
+    ///         m.blocking(|| worker.join()).unwrap();
+    ///     });
+    /// });
+    /// ```
+    #[inline]
+    pub fn blocking<R>(&mut self, wait: impl FnOnce() -> R) -> R {
+        self.outside(|_| wait())
+    }
+
+    /// The heap's sizes, totals and pause times. It never stops the world.
+    #[must_use]
+    pub fn stats(&self) -> HeapStats {
+        self.heap().stats()
+    }
+
+    #[inline]
+    pub(crate) fn outside<R>(&mut self, body: impl FnOnce(&Shared) -> R) -> R {
+        self.depart();
+        let outside = OnDrop(self, Self::arrive);
+        body(outside.0.heap())
+    }
+
+    #[inline]
+    fn arrive(&mut self) {
+        if IS_INSIDE.replace(true) {
+            // A stackful coroutine can arrange this. A panic would unwind into code that uses the mutator.
+            eprintln!("tenure: a thread came back to a heap while it was inside another");
+            std::process::abort();
+        }
+        self.heap().world.enter(self.member());
+        // SAFETY: this is the stack's thread, and it keeps collections out until `depart`.
+        unsafe { self.roots().set_entered(true) }
+        self.barrier_floor = if self.heap().is_marking.load(Relaxed) { 0 } else { self.young_start };
+        self.expose_tlab(self.with_local(|local| local.tlab));
+    }
+
+    #[inline]
+    fn depart(&mut self) {
+        self.with_local(|local| local.tlab.start = self.cursor.get());
+        // SAFETY: this is the stack's thread.
+        unsafe { self.roots().set_entered(false) }
+        self.heap().world.leave(self.member());
+        IS_INSIDE.set(false);
+    }
+
+    /// Shows the fast path too little of the TLAB for an object that should be pretenured.
+    #[inline]
+    fn expose_tlab(&self, tlab: Span) {
+        self.cursor.set(tlab.start);
+        self.limit.set(tlab.start + tlab.len().min(self.heap().pretenure_size - 1));
+    }
+
+    #[inline(always)]
+    pub(crate) fn heap(&self) -> &Shared {
+        // SAFETY: `enter` borrows the heap for longer than it lends the mutator.
+        unsafe { self.heap.as_ref() }
+    }
+
+    #[inline(always)]
+    fn member(&self) -> &Member<Local> {
+        // SAFETY: `enter` holds the attachment for longer than it lends the mutator.
+        unsafe { self.member.as_ref() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn roots(&self) -> &RootStack {
+        // SAFETY: as for `member`.
+        unsafe { self.roots.as_ref() }
+    }
+
+    /// The thread is inside the heap. `access` runs no user code, and does not call this again.
+    #[inline(always)]
+    fn with_local<R>(&self, access: impl FnOnce(&mut Local) -> R) -> R {
+        // SAFETY: a running thread has its data to itself.
+        access(unsafe { &mut *self.member().data() })
+    }
+}
+
+impl fmt::Debug for Mutator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mutator")
+            .field("heap", &self.heap().id)
+            .field("thread", self.member().name())
+            .finish()
+    }
+}

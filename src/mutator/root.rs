@@ -1,0 +1,183 @@
+//! Values that survive safepoints.
+
+use std::fmt;
+use std::mem::ManuallyDrop;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
+use super::Mutator;
+use crate::error::{StackOverflow, or_panic};
+use crate::roots::Rooted;
+use crate::trace::{In, Trace};
+
+/// A value on this thread's shadow stack, where the collector finds and updates its pointers.
+///
+/// A root has no lifetime: write `'static` for the heap lifetime, as in `Root<Gc<'static, str>>`. It
+/// can be returned, stored, kept between [`enter`](crate::Heap::enter)s and dropped in any order. It
+/// cannot leave its thread; see [`Global`](crate::Global) for that.
+///
+/// Every method that takes a mutator panics if that is of another heap.
+///
+/// ```
+/// use tenure::{Gc, Heap};
+///
+/// Heap::default().enter(|m| {
+///     let mut names = m.root(vec![Gc::from_str(m, "Ada")]);
+///     m.collect_full();
+///     names.borrow_mut(m).push(Gc::from_str(m, "Grace"));
+///     assert_eq!(&*names.borrow(m)[0], "Ada");
+/// });
+/// ```
+#[must_use = "the value is rooted only while the root is kept"]
+pub struct Root<T: Trace + 'static>(Rooted<T>);
+
+impl Mutator {
+    /// Puts `value` on this thread's shadow stack.
+    ///
+    /// # Panics
+    ///
+    /// If the stack would pass `-Xss`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn root<'gc, T: In<'gc>>(&'gc self, value: T) -> Root<T::Of<'static>> {
+        or_panic(self.try_root(value))
+    }
+
+    /// Like [`root`](Self::root).
+    ///
+    /// # Errors
+    ///
+    /// If the stack would pass `-Xss`.
+    #[inline(always)]
+    pub fn try_root<'gc, T: In<'gc>>(&'gc self, value: T) -> Result<Root<T::Of<'static>>, StackOverflow> {
+        // SAFETY: the stack is this thread's, the thread is inside, and `In` ties the value to that.
+        unsafe { self.roots().push(value).map(Root) }
+    }
+}
+
+impl<T: Trace + 'static> Root<T> {
+    /// Like [`Mutator::root`], for generic code that names `T` rather than infers it.
+    #[inline(always)]
+    #[track_caller]
+    pub fn new<'gc>(m: &'gc Mutator, value: T::Of<'gc>) -> Self {
+        or_panic(Self::try_new(m, value))
+    }
+
+    /// Like [`Mutator::try_root`].
+    ///
+    /// # Errors
+    ///
+    /// If the stack would pass `-Xss`.
+    #[inline(always)]
+    pub fn try_new<'gc>(m: &'gc Mutator, value: T::Of<'gc>) -> Result<Self, StackOverflow> {
+        // SAFETY: the stack is this thread's, the thread is inside, and the value's lifetimes are `'gc`.
+        unsafe { m.roots().push(value).map(Self) }
+    }
+
+    /// A copy of the value.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get<'gc>(&self, m: &'gc Mutator) -> T::Of<'gc>
+    where
+        T::Of<'gc>: Clone,
+    {
+        self.borrow(m).clone()
+    }
+
+    /// Replaces the value.
+    #[inline(always)]
+    #[track_caller]
+    pub fn set<'gc>(&mut self, m: &'gc Mutator, value: T::Of<'gc>) {
+        *self.borrow_mut(m) = value;
+    }
+
+    /// The value. It borrows the mutator too, because a collection writes to it.
+    #[inline(always)]
+    #[track_caller]
+    pub fn borrow<'r, 'gc: 'r>(&'r self, m: &'gc Mutator) -> &'r T::Of<'gc> {
+        // SAFETY: no collection runs while `m` is borrowed, and changing the value needs `&mut self`.
+        unsafe { &*self.0.value(m.roots()) }
+    }
+
+    /// The value, to change. Roots need no write barrier.
+    #[inline(always)]
+    #[track_caller]
+    pub fn borrow_mut<'r, 'gc: 'r>(&'r mut self, m: &'gc Mutator) -> &'r mut T::Of<'gc> {
+        // SAFETY: no collection runs while `m` is borrowed, and `self` is the slot's only owner.
+        unsafe { &mut *self.0.value(m.roots()) }
+    }
+
+    /// A second root, with a copy of the value.
+    #[inline]
+    #[track_caller]
+    pub fn duplicate<'gc>(&self, m: &'gc Mutator) -> Self
+    where
+        T::Of<'gc>: Clone,
+    {
+        Self::new(m, self.get(m))
+    }
+
+    /// Takes the value off the shadow stack.
+    #[inline(always)]
+    #[track_caller]
+    pub fn into_inner(self, m: &Mutator) -> T::Of<'_> {
+        self.0.value(m.roots());
+        // SAFETY: the value is of `m`'s heap, this is the root's thread, and the root is not dropped.
+        unsafe { ManuallyDrop::new(self).0.take() }
+    }
+}
+
+impl<T: Trace + 'static> Drop for Root<T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: a root stays on its thread. Its pointers may dangle, but dropping does not use them.
+        drop(unsafe { self.0.take() });
+    }
+}
+
+impl<T: Trace + 'static> fmt::Debug for Root<T> {
+    /// Shows only the type: reading the value needs a mutator.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Root<{}>", std::any::type_name::<T>())
+    }
+}
+
+impl<T: Trace + 'static> UnwindSafe for Root<T> {}
+impl<T: Trace + 'static> RefUnwindSafe for Root<T> {}
+
+/// Lets an error that holds pointers travel up through frames that may collect.
+///
+/// ```
+/// use tenure::{Gc, Heap, Mutator, Root, RootErr};
+///
+/// fn parse<'gc>(m: &'gc Mutator, text: &str) -> Result<u32, Gc<'gc, str>> {
+///     text.parse().map_err(|_| Gc::from_str(m, text))
+/// }
+///
+/// fn run(m: &mut Mutator) -> Result<u32, Root<Gc<'static, str>>> {
+///     let number = parse(m, "seven").root_err(m)?;
+///     m.safepoint();
+///     Ok(number)
+/// }
+///
+/// Heap::default().enter(|m| assert_eq!(&*run(m).unwrap_err().get(m), "seven"));
+/// ```
+pub trait RootErr<T, E> {
+    /// Roots the error, if there is one.
+    ///
+    /// # Errors
+    ///
+    /// If `self` is one.
+    fn root_err<'gc>(self, m: &'gc Mutator) -> Result<T, Root<E::Of<'static>>>
+    where
+        E: In<'gc>;
+}
+
+impl<T, E> RootErr<T, E> for Result<T, E> {
+    #[inline]
+    fn root_err<'gc>(self, m: &'gc Mutator) -> Result<T, Root<E::Of<'static>>>
+    where
+        E: In<'gc>,
+    {
+        self.map_err(|error| m.root(error))
+    }
+}

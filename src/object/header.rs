@@ -1,0 +1,131 @@
+//! The word before every object.
+//!
+//! ```text
+//! plain      | descriptor address           | age:4 | 0 | 0 |
+//! hashed     | hash:42 | descriptor name:16 | age:4 | 1 | 0 |
+//! forwarded  | address of the copy                      | 1 |
+//! ```
+
+use std::ptr::{self, NonNull};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+
+use super::{Descriptor, Object, registry};
+use crate::os::Address;
+
+pub const MAX_AGE: u8 = 15;
+
+const FORWARDED: usize = 1;
+const HASHED: usize = 2;
+const AGE_SHIFT: u32 = 2;
+const FLAG_BITS: u32 = 6;
+const FLAGS: usize = (1 << FLAG_BITS) - 1;
+const HASH_SHIFT: u32 = FLAG_BITS + u16::BITS;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Header(*mut u8);
+
+impl Header {
+    /// Marks memory that was allocated but does not hold an object.
+    pub const ABSENT: Self = Self(ptr::null_mut());
+
+    /// # Safety
+    ///
+    /// `descriptor` is static, and aligned so as to leave the flag bits free.
+    #[inline(always)]
+    pub const unsafe fn new(descriptor: *const Descriptor) -> Self {
+        Self(descriptor.cast_mut().cast())
+    }
+
+    #[inline(always)]
+    pub fn forwarded(self) -> Option<Address> {
+        // SAFETY: with this bit set, the rest is the address of an object.
+        let copy = || Address::new(unsafe { NonNull::new_unchecked(self.0.wrapping_sub(FORWARDED)) });
+        (self.0.addr() & FORWARDED != 0).then(copy)
+    }
+
+    #[inline(always)]
+    pub fn age(self) -> u8 {
+        (self.0.addr() >> AGE_SHIFT) as u8 & MAX_AGE
+    }
+
+    #[inline(always)]
+    pub fn older(self) -> Self {
+        Self(self.0.wrapping_add(usize::from(self.age() < MAX_AGE) << AGE_SHIFT))
+    }
+
+    /// The descriptor, with the right to read what follows it.
+    #[inline(always)]
+    pub fn descriptor_pointer(self) -> *const Descriptor {
+        debug_assert!(self.forwarded().is_none());
+        if self.0.addr() & HASHED == 0 {
+            self.0.map_addr(|bits| bits & !FLAGS).cast()
+        } else {
+            registry::lookup((self.0.addr() >> FLAG_BITS) as u16).cast()
+        }
+    }
+
+    #[inline(always)]
+    pub fn descriptor(self) -> &'static Descriptor {
+        // SAFETY: every header that is not forwarded comes from `new`.
+        unsafe { &*self.descriptor_pointer() }
+    }
+
+    /// Whether this can be the header of an object between collections. Poison cannot.
+    pub fn is_plausible(self) -> bool {
+        self.forwarded().is_none() && (1..1 << 52).contains(&self.descriptor_pointer().addr())
+    }
+
+    #[inline(always)]
+    fn hash(self) -> Option<u64> {
+        (self.0.addr() & HASHED != 0).then_some((self.0.addr() >> HASH_SHIFT) as u64)
+    }
+}
+
+impl Object {
+    #[inline(always)]
+    fn header_word<'a>(self) -> &'a AtomicPtr<u8> {
+        // SAFETY: an object starts with its header, which threads share only through this view.
+        unsafe { AtomicPtr::from_ptr(self.address().cast()) }
+    }
+
+    #[inline(always)]
+    pub fn header(self) -> Header {
+        Header(self.header_word().load(Relaxed))
+    }
+
+    /// Leaves the address of the copy in place of `seen`. If `contended` and another worker was
+    /// first, returns its copy. Relaxed is enough: the loser stores that address without reading it.
+    #[inline(always)]
+    pub fn forward(self, seen: Header, copy: Address, contended: bool) -> Option<Address> {
+        let word = copy.cast::<u8>().wrapping_add(FORWARDED);
+        if !contended {
+            self.header_word().store(word, Relaxed);
+            return None;
+        }
+        let lost = self.header_word().compare_exchange(seen.0, word, Relaxed, Relaxed).err();
+        lost.and_then(|winner| Header(winner).forwarded())
+    }
+
+    /// Forty-two bits that stay with the object, drawn from `fresh` on the first call.
+    #[inline]
+    pub fn identity(self, fresh: impl FnOnce() -> u64) -> u64 {
+        // Acquire and release: whoever reads the descriptor's name must find it in the registry.
+        let seen = Header(self.header_word().load(Acquire));
+        seen.hash().unwrap_or_else(|| {
+            let name = usize::from(registry::intern(seen.descriptor_pointer().cast()));
+            let bits = (fresh() as usize) << HASH_SHIFT | name << FLAG_BITS | seen.0.addr() & FLAGS | HASHED;
+            let hashed = ptr::without_provenance_mut(bits);
+            let stored = self.header_word().compare_exchange(seen.0, hashed, AcqRel, Acquire).err();
+            Header(stored.unwrap_or(hashed)).hash().expect("mutators only ever add a hash")
+        })
+    }
+
+    /// The descriptor, read while other threads may be hashing the object.
+    #[inline]
+    pub fn descriptor_outside_pause(self) -> &'static Descriptor {
+        // Acquire: pairs with `identity`.
+        Header(self.header_word().load(Acquire)).descriptor()
+    }
+}

@@ -1,0 +1,101 @@
+//! The one weak kind of object. Weak pointers, weak maps and finalizers are all made of links.
+
+use parking_lot::Mutex;
+
+use super::{Body, Object, Scanner, Single};
+use crate::os::{Address, Span, WORD};
+use crate::trace::{Shape, Trace, Visitor};
+
+/// An ephemeron: it keeps `value` alive for as long as something else keeps `key` alive.
+///
+/// When the key dies, the collector clears both and posts `token` to `inbox`. Only the collector
+/// changes a link.
+#[derive(Clone, Copy)]
+pub(crate) struct LinkFields {
+    pub key: Option<Address>,
+    pub value: Option<Address>,
+    /// An object that holds an [`Inbox`].
+    pub inbox: Option<Address>,
+    pub token: u64,
+}
+
+/// An object that holds [`LinkFields`].
+#[derive(Clone, Copy)]
+pub(crate) struct Link(Object);
+
+impl Link {
+    /// # Safety
+    ///
+    /// `object` is a link.
+    pub unsafe fn new(object: Object) -> Self {
+        Self(object)
+    }
+
+    pub fn object(self) -> Object {
+        self.0
+    }
+
+    #[inline]
+    pub fn get(self) -> LinkFields {
+        // SAFETY: links are laid out as a `Single`, and change only while nothing else reads them.
+        unsafe { *Single::value(self.0.address()) }
+    }
+
+    /// # Safety
+    ///
+    /// The world is stopped, and no other worker has this link.
+    #[inline]
+    pub unsafe fn update(self, change: impl FnOnce(&mut LinkFields)) {
+        // SAFETY: the caller has the link to itself.
+        change(unsafe { &mut *Single::value(self.0.address()) });
+    }
+
+    /// Records that the key is dead.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::update`].
+    pub unsafe fn clear(self) {
+        if let LinkFields { key: Some(_), inbox: Some(inbox), token, .. } = self.get() {
+            // SAFETY: the inbox is a strong edge, so it is alive and up to date.
+            unsafe { &*Single::<Inbox>::value(inbox) }.0.lock().push(token);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.update(|fields| (fields.key, fields.value) = (None, None)) }
+    }
+}
+
+// SAFETY: the inbox is visited here, and every scanner deals with the key and value in `link`.
+unsafe impl Body for Link {
+    const SHAPE: Shape = Shape { fixed: WORD + size_of::<LinkFields>(), element: 0 };
+    const NEEDS_TRACE: bool = true;
+    const NEEDS_DROP: bool = false;
+
+    type Name = Self;
+
+    unsafe fn scan<S: Scanner>(object: Object, window: Span, scanner: &mut S) {
+        let link = Self(object);
+        if window.start <= object.address() && link.get().key.is_some() {
+            scanner.unit(object.address());
+            // SAFETY: the caller has the object to itself.
+            unsafe {
+                link.update(|fields| fields.inbox.iter_mut().for_each(|inbox| scanner.edge(inbox, None)))
+            }
+            scanner.link(link);
+        }
+    }
+
+    unsafe fn drop(_object: Object) {}
+}
+
+/// The tokens of links whose keys have died. Nobody holds the lock at a safepoint.
+#[derive(Default)]
+pub(crate) struct Inbox(pub Mutex<Vec<u64>>);
+
+// SAFETY: it holds no pointers and is `Send + 'static`.
+unsafe impl Trace for Inbox {
+    type Of<'a> = Self;
+    const NEEDS_TRACE: bool = false;
+
+    fn trace<V: Visitor>(&mut self, _visitor: &mut V) {}
+}

@@ -1,0 +1,73 @@
+//! What an object looks like in memory: a header word, then its body.
+
+mod array;
+mod body;
+mod header;
+mod link;
+pub(crate) mod registry;
+mod single;
+
+pub(crate) use array::Array;
+pub use array::HeaderSlice;
+pub(crate) use body::{Body, Descriptor, Dynamic, Scanner, Watcher};
+pub(crate) use header::{Header, MAX_AGE};
+pub(crate) use link::{Inbox, Link, LinkFields};
+pub(crate) use single::Single;
+
+use crate::os::{Address, Span, WORD};
+use crate::trace::Shape;
+
+/// An initialised object that has not been overwritten since.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub(crate) struct Object(Address);
+
+impl Object {
+    /// # Safety
+    ///
+    /// An object starts at `address`, and the result is not used once it has been overwritten.
+    #[inline(always)]
+    pub unsafe fn at(address: Address) -> Self {
+        Self(address)
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> Address {
+        self.0
+    }
+
+    /// The object has not been forwarded.
+    #[inline(always)]
+    pub fn descriptor(self) -> &'static Descriptor {
+        self.header().descriptor()
+    }
+
+    #[inline]
+    pub fn size(self) -> usize {
+        self.size_as(self.descriptor().shape)
+    }
+
+    /// `shape` is the object's own.
+    #[inline(always)]
+    pub fn size_as(self, shape: Shape) -> usize {
+        // SAFETY: an object whose shape has elements keeps its length after the header.
+        shape.size(if shape.element == 0 { 0 } else { unsafe { *(self.0 + WORD).cast::<usize>() } })
+    }
+
+    /// A window that takes in the whole object.
+    #[inline(always)]
+    pub fn whole(self) -> Span {
+        Span { start: self.0, end: self.0.with(isize::MAX as usize) }
+    }
+
+    /// The start of the unit that holds `inside`: of its element, or else of the object.
+    #[inline]
+    pub fn unit_at(self, inside: Address) -> Address {
+        let shape = self.descriptor().shape;
+        let elements = self.0 + shape.fixed;
+        if shape.element == 0 || inside < elements {
+            return self.0;
+        }
+        inside.with(inside.get() - (inside - elements) % shape.element)
+    }
+}

@@ -1,0 +1,55 @@
+//! How much of Eden a thread takes at a time: HotSpot's rules.
+
+use super::promotion::Average;
+use crate::config::Settings;
+use crate::os::WORD;
+
+/// Each thread should refill this often per collection, which wastes about 1% of Eden.
+const REFILLS: usize = 50;
+const SMALLEST: usize = 2 << 10;
+
+#[derive(Default)]
+pub struct TlabSizing {
+    desired: usize,
+    waste_limit: usize,
+    /// Bytes taken from Eden since the last collection.
+    taken: usize,
+    share: Average,
+}
+
+impl TlabSizing {
+    pub fn new(settings: &Settings, eden_capacity: usize, threads: usize) -> Self {
+        let mut sizing = Self::default();
+        if settings.use_tlab {
+            sizing.desired =
+                settings.tlab_size.unwrap_or(eden_capacity / (threads * REFILLS)).max(SMALLEST) / WORD * WORD;
+            sizing.share.add((sizing.desired * REFILLS) as f32 / eden_capacity as f32, 35);
+        }
+        sizing
+    }
+
+    /// An object of `size` misses a TLAB that has `free` bytes left. Returns how much to take for a
+    /// new one, or `None` to keep the old one and put the object in Eden alone.
+    pub fn refill(&mut self, size: usize, free: usize) -> Option<usize> {
+        if free > self.waste_limit {
+            self.waste_limit += 4 * WORD;
+            return None;
+        }
+        self.waste_limit = self.desired / 64;
+        Some(self.desired + size)
+    }
+
+    pub fn took(&mut self, bytes: usize) {
+        self.taken += bytes;
+    }
+
+    /// After a collection that found `eden_used` of `eden_capacity`, and left it `new_capacity`.
+    pub fn resize(&mut self, eden_used: usize, eden_capacity: usize, new_capacity: usize) {
+        let taken = std::mem::take(&mut self.taken);
+        if eden_used > eden_capacity / 2 {
+            self.share.add((taken as f32 / eden_used as f32).min(1.0), 35);
+        }
+        let desired = (self.share.value.min(1.0) * new_capacity as f32) as usize / REFILLS;
+        self.desired = desired.max(SMALLEST) / WORD * WORD;
+    }
+}

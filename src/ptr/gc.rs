@@ -1,0 +1,144 @@
+//! The pointer itself.
+
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use super::Pointee;
+use crate::error::{OutOfMemory, or_panic};
+use crate::mutator::{Mutator, owned_bytes};
+use crate::object::{Object, Single};
+use crate::os::Address;
+use crate::trace::{Share, Trace, Visitor};
+
+/// A pointer to a `T` in the heap: one word, `Copy`, and free to dereference.
+///
+/// It borrows its thread's [`Mutator`], so it cannot be kept across a safepoint, where objects move.
+/// Comparing, hashing and printing go by value; see [`Gc::ptr_eq`] for identity.
+///
+/// ```
+/// use tenure::{Gc, Heap, Trace};
+///
+/// #[derive(Trace)]
+/// struct Pair<'gc> {
+///     name: Gc<'gc, str>,
+///     rest: Option<Gc<'gc, Pair<'gc>>>,
+/// }
+///
+/// Heap::default().enter(|m| {
+///     let last = Gc::new(m, Pair { name: Gc::from_str(m, "b"), rest: None });
+///     let first = Gc::new(m, Pair { name: Gc::from_str(m, "a"), rest: Some(last) });
+///     assert_eq!(&*first.rest.unwrap().name, "b");
+/// });
+/// ```
+#[repr(transparent)]
+pub struct Gc<'gc, T: ?Sized> {
+    word: Address,
+    target: PhantomData<(&'gc (), *const T)>,
+}
+
+impl<'gc, T: Trace> Gc<'gc, T> {
+    /// Moves `value` into the heap. It never collects.
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
+    #[inline(always)]
+    #[track_caller]
+    pub fn new(m: &'gc Mutator, value: T) -> Self {
+        or_panic(Self::try_new(m, value))
+    }
+
+    /// Like [`new`](Self::new).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    #[inline(always)]
+    pub fn try_new(m: &'gc Mutator, mut value: T) -> Result<Self, OutOfMemory> {
+        let owned = owned_bytes::<T, true>(&mut value) + Single::<T>::BOXED_BYTES;
+        // SAFETY: `write` fills a `Single`, which is what a `Gc<T>` expects. Every pointer that this
+        // thread can hold is into `m`'s heap.
+        unsafe {
+            let fill = move |place| {
+                Single::write(place, value);
+                owned
+            };
+            Ok(Self::from_word(m.create::<Single<T>>(0, fill)?))
+        }
+    }
+}
+
+impl<T: ?Sized> Gc<'_, T> {
+    /// # Safety
+    ///
+    /// `word` leads to a `T` in this thread's heap, and no collection runs during `'gc`.
+    #[inline(always)]
+    pub(crate) unsafe fn from_word(word: Address) -> Self {
+        Self { word, target: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(crate) fn word(this: Self) -> Address {
+        this.word
+    }
+}
+
+impl<'gc, T: ?Sized + Pointee> Gc<'gc, T> {
+    /// A reference that lasts as long as the pointer could, not only as long as this copy of it.
+    #[inline(always)]
+    #[must_use]
+    pub fn as_ref(this: Self) -> &'gc T {
+        // SAFETY: the object neither moves nor dies while the mutator is borrowed.
+        unsafe { &*T::value(this.word) }
+    }
+
+    /// Whether both point to the same object.
+    #[inline(always)]
+    #[must_use]
+    pub fn ptr_eq(this: Self, other: Self) -> bool {
+        Self::object(this) == Self::object(other)
+    }
+
+    #[inline(always)]
+    pub(crate) fn object(this: Self) -> Object {
+        // SAFETY: a `Gc` points to an object.
+        unsafe { Object::at(this.word.with(this.word.get() & T::ADDRESS_MASK)) }
+    }
+}
+
+impl<T: ?Sized> Clone for Gc<'_, T> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Gc<'_, T> {}
+
+impl<T: ?Sized + Pointee> Deref for Gc<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: as in `as_ref`; `self` can be borrowed only while its lifetime lasts.
+        unsafe { &*T::value(self.word) }
+    }
+}
+
+// SAFETY: this is the pointer that all others are made of.
+unsafe impl<T: ?Sized + Pointee> Trace for Gc<'_, T> {
+    type Of<'a> = Gc<'a, T::Rebound<'a>>;
+
+    #[inline(always)]
+    fn trace<V: Visitor>(&mut self, visitor: &mut V) {
+        if T::ADDRESS_MASK == usize::MAX {
+            return visitor.edge(&mut self.word, T::SHAPE);
+        }
+        let mut address = Self::object(*self).address();
+        visitor.edge(&mut address, T::SHAPE);
+        self.word = address.with(address.get() | self.word.get() & !T::ADDRESS_MASK);
+    }
+}
+
+// SAFETY: all it gives is a shared reference to the `T`.
+unsafe impl<T: ?Sized + Share> Share for Gc<'_, T> {}

@@ -1,0 +1,85 @@
+//! What a `Gc` can point to.
+
+use crate::object::{Array, HeaderSlice, Single};
+use crate::os::Address;
+use crate::trace::{Shape, Share, Trace};
+
+/// A type that a [`Gc`](crate::Gc) can point to: every [`Trace`] type, `str`, slices and
+/// [`HeaderSlice`]s. It is implemented automatically.
+///
+/// # Safety
+///
+/// The hidden items describe how this crate lays the type out.
+#[diagnostic::on_unimplemented(
+    message = "a `Gc` cannot point to `{Self}`",
+    note = "add `#[derive(Trace)]` to the type, or a `Trace` bound if it is a type parameter"
+)]
+pub unsafe trait Pointee {
+    /// This type, with every heap lifetime replaced by `'a`.
+    type Rebound<'a>: ?Sized + Pointee + 'a;
+
+    /// `None` if only the object's header tells.
+    #[doc(hidden)]
+    const SHAPE: Option<Shape>;
+
+    /// Which bits of a pointer's word are the object's address.
+    #[doc(hidden)]
+    const ADDRESS_MASK: usize = usize::MAX;
+
+    /// # Safety
+    ///
+    /// `word` is that of a valid `Gc<Self>`.
+    #[doc(hidden)]
+    unsafe fn value(word: Address) -> *const Self;
+}
+
+// SAFETY: `Gc::new` makes a `Single`.
+unsafe impl<T: Trace> Pointee for T {
+    type Rebound<'a> = T::Of<'a>;
+    const SHAPE: Option<Shape> = Some(Single::<T>::LAYOUT);
+
+    #[inline(always)]
+    unsafe fn value(word: Address) -> *const Self {
+        // SAFETY: the caller's promise.
+        unsafe { Single::value(word) }
+    }
+}
+
+// SAFETY: the constructors make an `Array`.
+unsafe impl<H: Trace, T: Trace> Pointee for HeaderSlice<H, T> {
+    type Rebound<'a> = HeaderSlice<H::Of<'a>, T::Of<'a>>;
+    const SHAPE: Option<Shape> = Some(Array::<H, T, ()>::LAYOUT);
+
+    #[inline(always)]
+    unsafe fn value(word: Address) -> *const Self {
+        // SAFETY: the caller's promise.
+        unsafe { Array::<H, T, ()>::value(word) }
+    }
+}
+
+// SAFETY: the constructors make an `Array` with an empty head.
+unsafe impl<T: Trace> Pointee for [T] {
+    type Rebound<'a> = [T::Of<'a>];
+    const SHAPE: Option<Shape> = HeaderSlice::<(), T>::SHAPE;
+
+    #[inline(always)]
+    unsafe fn value(word: Address) -> *const Self {
+        // SAFETY: the caller's promise.
+        unsafe { &raw const (*HeaderSlice::<(), T>::value(word)).slice }
+    }
+}
+
+// SAFETY: `Gc::from_str` makes a slice of valid UTF-8.
+unsafe impl Pointee for str {
+    type Rebound<'a> = str;
+    const SHAPE: Option<Shape> = <[u8]>::SHAPE;
+
+    #[inline(always)]
+    unsafe fn value(word: Address) -> *const Self {
+        // SAFETY: the caller's promise.
+        unsafe { <[u8]>::value(word) as *const str }
+    }
+}
+
+// SAFETY: it holds nothing else.
+unsafe impl<H: Share, T: Share> Share for HeaderSlice<H, T> {}

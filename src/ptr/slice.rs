@@ -1,0 +1,231 @@
+//! Allocating strings and slices, with or without a header.
+
+use std::{mem, ptr};
+
+use super::{Gc, Pointee};
+use crate::error::{OutOfMemory, or_panic};
+use crate::mutator::{Mutator, owned_bytes};
+use crate::object::{Array, HeaderSlice};
+use crate::trace::Trace;
+
+/// Makes the array that a `Gc<P>` expects.
+///
+/// # Safety
+///
+/// `P` is laid out as an array of `H` and `T`. `fill` initialises `length` elements, or none and panics.
+#[inline(always)]
+unsafe fn allocate<'gc, P: ?Sized + Pointee, H: Trace, T: Trace>(
+    m: &'gc Mutator,
+    mut head: H,
+    length: usize,
+    fill: impl FnOnce(*mut T),
+) -> Result<Gc<'gc, P>, OutOfMemory> {
+    m.check_size(Array::<H, T, ()>::footprint(length))?;
+    // SAFETY: the size was checked, and the rest is the caller's promise.
+    unsafe {
+        let write = |place| {
+            let mut owned = owned_bytes::<H, true>(&mut head) + Array::<H, T, ()>::boxed_bytes(length);
+            Array::<H, T, ()>::write(place, head, length, |elements| {
+                fill(elements);
+                if mem::needs_drop::<T>() {
+                    owned += (0..length)
+                        .map(|index| owned_bytes::<T, true>(&mut *elements.add(index)))
+                        .sum::<usize>();
+                }
+            });
+            owned
+        };
+        Ok(Gc::from_word(m.create::<Array<H, T, P::Rebound<'static>>>(length, write)?))
+    }
+}
+
+/// Writes `element(index)` to each of `length` places, or drops those it wrote if `element` panics.
+///
+/// # Safety
+///
+/// There is room for them.
+#[inline(always)]
+unsafe fn fill_with<T>(elements: *mut T, length: usize, mut element: impl FnMut(usize) -> T) {
+    struct Written<T>(*mut T, usize);
+
+    impl<T> Drop for Written<T> {
+        fn drop(&mut self) {
+            // SAFETY: that many were written, and the object will never be finished.
+            unsafe { ptr::slice_from_raw_parts_mut(self.0, self.1).drop_in_place() }
+        }
+    }
+
+    let mut written = Written(elements, 0);
+    for index in 0..length {
+        // SAFETY: the caller's promise.
+        unsafe { elements.add(index).write(element(index)) }
+        written.1 = index + 1;
+    }
+    mem::forget(written);
+}
+
+/// Clones `source` to `elements`.
+///
+/// # Safety
+///
+/// There is room for them, apart from `source`.
+#[inline(always)]
+unsafe fn fill_from<T: Clone>(elements: *mut T, source: &[T]) {
+    // SAFETY: the caller's promise.
+    unsafe { fill_with(elements, source.len(), |index| source[index].clone()) }
+}
+
+impl<'gc> Gc<'gc, str> {
+    /// Copies `text` into the heap.
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    #[track_caller]
+    pub fn from_str(m: &'gc Mutator, text: &str) -> Self {
+        or_panic(Self::try_from_str(m, text))
+    }
+
+    /// Like [`from_str`](Self::from_str).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    pub fn try_from_str(m: &'gc Mutator, text: &str) -> Result<Self, OutOfMemory> {
+        // SAFETY: a `str` is an array of bytes, and these are all of them.
+        unsafe {
+            allocate(m, (), text.len(), |bytes: *mut u8| {
+                bytes.copy_from_nonoverlapping(text.as_ptr(), text.len())
+            })
+        }
+    }
+}
+
+impl<'gc, T: Trace> Gc<'gc, [T]> {
+    /// Clones `elements` into the heap.
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    #[track_caller]
+    pub fn from_slice(m: &'gc Mutator, elements: &[T]) -> Self
+    where
+        T: Clone,
+    {
+        or_panic(Self::try_from_slice(m, elements))
+    }
+
+    /// Like [`from_slice`](Self::from_slice).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    pub fn try_from_slice(m: &'gc Mutator, elements: &[T]) -> Result<Self, OutOfMemory>
+    where
+        T: Clone,
+    {
+        // SAFETY: a slice is an array with an empty head, and `fill_from` writes all or nothing.
+        unsafe { allocate(m, (), elements.len(), |place| fill_from(place, elements)) }
+    }
+
+    /// A slice of `element(0)`, `element(1)` and so on. `element` may allocate.
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    #[track_caller]
+    pub fn from_fn(m: &'gc Mutator, length: usize, element: impl FnMut(usize) -> T) -> Self {
+        or_panic(Self::try_from_fn(m, length, element))
+    }
+
+    /// Like [`from_fn`](Self::from_fn).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. `element` has not been called then.
+    #[inline]
+    pub fn try_from_fn(
+        m: &'gc Mutator,
+        length: usize,
+        element: impl FnMut(usize) -> T,
+    ) -> Result<Self, OutOfMemory> {
+        // SAFETY: a slice is an array with an empty head, and `fill_with` writes all or nothing.
+        unsafe { allocate(m, (), length, |place| fill_with(place, length, element)) }
+    }
+}
+
+impl<'gc, H: Trace, T: Trace> Gc<'gc, HeaderSlice<H, T>> {
+    /// Puts `header` and clones of `elements` in one object.
+    ///
+    /// ```
+    /// use tenure::{Gc, Heap};
+    ///
+    /// Heap::default().enter(|m| {
+    ///     let row = Gc::with_header(m, "primes", &[2, 3, 5]);
+    ///     assert_eq!((row.header, &row.slice), ("primes", &[2, 3, 5][..]));
+    /// });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    #[track_caller]
+    pub fn with_header(m: &'gc Mutator, header: H, elements: &[T]) -> Self
+    where
+        T: Clone,
+    {
+        or_panic(Self::try_with_header(m, header, elements))
+    }
+
+    /// Like [`with_header`](Self::with_header).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    pub fn try_with_header(m: &'gc Mutator, header: H, elements: &[T]) -> Result<Self, OutOfMemory>
+    where
+        T: Clone,
+    {
+        // SAFETY: `fill_from` writes all or nothing.
+        unsafe { allocate(m, header, elements.len(), |place| fill_from(place, elements)) }
+    }
+
+    /// Puts `header` and `element(0)`, `element(1)` and so on in one object.
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    #[track_caller]
+    pub fn with_header_from_fn(
+        m: &'gc Mutator,
+        header: H,
+        length: usize,
+        element: impl FnMut(usize) -> T,
+    ) -> Self {
+        or_panic(Self::try_with_header_from_fn(m, header, length, element))
+    }
+
+    /// Like [`with_header_from_fn`](Self::with_header_from_fn).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    pub fn try_with_header_from_fn(
+        m: &'gc Mutator,
+        header: H,
+        length: usize,
+        element: impl FnMut(usize) -> T,
+    ) -> Result<Self, OutOfMemory> {
+        // SAFETY: `fill_with` writes all or nothing.
+        unsafe { allocate(m, header, length, |place| fill_with(place, length, element)) }
+    }
+}

@@ -1,0 +1,35 @@
+//! A root on the stack that a heap's threads share.
+
+use super::{RootStack, Rooted};
+use crate::sync::Arc;
+use crate::trace::Trace;
+
+/// Any thread may drop it at any time, since that stack is only ever used under its lock.
+pub(crate) struct SharedRoot<T: Trace> {
+    rooted: Rooted<T>,
+    _stack: Arc<RootStack>,
+}
+
+impl<T: Trace> SharedRoot<T> {
+    /// # Safety
+    ///
+    /// No thread enters `stack`. This one is inside its heap, and `value` is a `T` that points into it.
+    pub unsafe fn new<V: Trace>(stack: &Arc<RootStack>, value: V) -> Self {
+        // SAFETY: the caller's promise, and the stack is kept.
+        Self { rooted: unsafe { stack.push_shared(value) }, _stack: Arc::clone(stack) }
+    }
+
+    /// See [`Rooted::value`].
+    #[inline]
+    #[track_caller]
+    pub fn value<'gc>(&self, current: &'gc RootStack) -> *mut T::Of<'gc> {
+        self.rooted.value(current)
+    }
+}
+
+impl<T: Trace> Drop for SharedRoot<T> {
+    fn drop(&mut self) {
+        // SAFETY: the stack is a shared one. The pointers may dangle, but dropping does not use them.
+        drop(unsafe { self.rooted.take() });
+    }
+}

@@ -1,0 +1,106 @@
+//! One root's place on a shadow stack.
+
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+
+use super::RootStack;
+use crate::object::Dynamic;
+use crate::trace::{Trace, Visitor};
+
+type Payload = MaybeUninit<[*mut (); 3]>;
+
+pub(super) struct Slot {
+    pub stack: NonNull<RootStack>,
+    /// `None` while the slot is free.
+    pub visit: Option<unsafe fn(*mut Slot, &mut Dynamic<'_>)>,
+    /// The value or its box; in a free slot, the next free one.
+    pub payload: Payload,
+}
+
+impl Slot {
+    /// # Safety
+    ///
+    /// `slot` points to a slot.
+    #[inline(always)]
+    pub unsafe fn payload<T>(slot: *mut Self) -> *mut T {
+        // SAFETY: the caller's promise.
+        unsafe { (&raw mut (*slot).payload).cast() }
+    }
+}
+
+/// A slot that holds a `T`, with `'static` standing in for the heap lifetimes. Its owner calls
+/// [`Self::take`].
+pub(crate) struct Rooted<T> {
+    slot: NonNull<Slot>,
+    value: PhantomData<*mut T>,
+}
+
+impl<T: Trace> Rooted<T> {
+    const INLINE: bool = size_of::<T>() <= size_of::<Payload>() && align_of::<T>() <= align_of::<Payload>();
+
+    /// # Safety
+    ///
+    /// `slot` was just taken off the free list, and its stack is not being scanned. `V` is `T` but for
+    /// its heap lifetimes.
+    #[inline(always)]
+    pub(super) unsafe fn fill<V>(slot: NonNull<Slot>, value: V) -> Self {
+        let raw = slot.as_ptr();
+        // SAFETY: the slot is ours, and the value fits or is boxed. `V` is laid out like `T`.
+        unsafe {
+            if Self::INLINE {
+                Slot::payload::<V>(raw).write(value);
+            } else {
+                Slot::payload::<*mut V>(raw).write(Box::into_raw(Box::new(value)));
+            }
+            (*raw).visit = Some(|slot, visitor| visitor.visit(&mut *Self::value_in(slot)));
+        }
+        Self { slot, value: PhantomData }
+    }
+
+    #[inline(always)]
+    unsafe fn value_in(slot: *mut Slot) -> *mut T {
+        // SAFETY: `fill` left the value or its box there.
+        unsafe { if Self::INLINE { Slot::payload(slot) } else { *Slot::payload(slot) } }
+    }
+
+    #[inline(always)]
+    fn stack(&self) -> NonNull<RootStack> {
+        // SAFETY: a stack keeps the chunks of its occupied slots, and this field never changes.
+        unsafe { (*self.slot.as_ptr()).stack }
+    }
+
+    /// The value, for a thread whose own stack is `current`.
+    ///
+    /// # Panics
+    ///
+    /// If the slot belongs to another heap.
+    #[inline(always)]
+    #[track_caller]
+    pub fn value<'gc>(&self, current: &'gc RootStack) -> *mut T::Of<'gc> {
+        if self.stack() != NonNull::from(current) {
+            // SAFETY: a stack outlives its occupied slots.
+            unsafe { self.stack().as_ref() }.expect_same_heap(current);
+        }
+        // SAFETY: the slot is occupied.
+        unsafe { Self::value_in(self.slot.as_ptr()).cast() }
+    }
+
+    /// Frees the slot.
+    ///
+    /// # Safety
+    ///
+    /// `self` is not used again. Unless the stack is a shared one, this is its thread. The
+    /// pointers in the result are used only if no collection can run during `'gc`.
+    #[inline(always)]
+    pub unsafe fn take<'gc>(&mut self) -> T::Of<'gc> {
+        let slot = self.slot;
+        // SAFETY: the slot is occupied, and `vacate` runs this while the collector is kept out.
+        let take = || unsafe {
+            let value = Self::value_in(slot.as_ptr()).cast::<T::Of<'gc>>();
+            if Self::INLINE { value.read() } else { *Box::from_raw(value) }
+        };
+        // SAFETY: the caller's promise.
+        unsafe { RootStack::vacate(self.stack(), slot, take) }
+    }
+}

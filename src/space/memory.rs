@@ -1,0 +1,226 @@
+//! The one reservation of a heap, and what lies where in it.
+//!
+//! ```text
+//! | old | survivor 0 | survivor 1 | Eden and its overflow | side tables |
+//! ```
+//!
+//! Young objects are above old ones, so one comparison tells them apart, and a full collection slides
+//! everything downwards.
+
+use super::bitmap::{BLOCK, Bitmap, BitmapPlace};
+use super::cards::{Cards, CardsPlace};
+use super::starts::{LongObjectsPlace, StartBitsPlace, Starts};
+use super::table::{Table, TablePlace};
+use crate::error::HeapError;
+use crate::os::{Address, HUGE_PAGE, PAGE, Reservation, Span};
+use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::{AtomicBool, AtomicUsize};
+
+type OffsetsPlace = TablePlace<AtomicUsize, BLOCK>;
+
+pub struct Memory {
+    reservation: Reservation,
+    /// Every space.
+    pub heap: Span,
+    pub young: Span,
+    cards: CardsPlace,
+    start_bits: StartBitsPlace,
+    long_objects: LongObjectsPlace,
+    offsets: OffsetsPlace,
+    /// One takes new marks; the other holds those of the last mark-sweep cycle.
+    bitmaps: [BitmapPlace; 2],
+    swapped: AtomicBool,
+}
+
+impl Memory {
+    /// Reserves spaces of at least these sizes: old, the two survivors, and Eden.
+    pub fn reserve(sizes: [usize; 4]) -> Result<(Self, [Extent; 4]), HeapError> {
+        let sizes = sizes.map(|size| size.next_multiple_of(HUGE_PAGE));
+        let (old_size, total) = (sizes[0], sizes.iter().sum());
+        let bytes = total
+            + CardsPlace::size(old_size)
+            + StartBitsPlace::size(old_size)
+            + LongObjectsPlace::size(old_size)
+            + OffsetsPlace::size(total)
+            + 2 * BitmapPlace::size(total);
+        let reservation =
+            Reservation::new(bytes).map_err(|source| HeapError::Reservation { bytes, source })?;
+
+        let mut spare = reservation.span();
+        let (heap, old) = (Span::at(spare.start, total), Span::at(spare.start, old_size));
+        let extents = sizes.map(|size| Extent {
+            span: Span::at(spare.take(size).expect("the reservation includes every space"), size),
+            touched: AtomicUsize::new(0),
+        });
+        // SAFETY: what is left of the reservation is untouched, and lives as long as the tables.
+        let memory = unsafe {
+            Self {
+                heap,
+                young: Span { start: old.end, end: heap.end },
+                cards: TablePlace::carve(&mut spare, old),
+                start_bits: TablePlace::carve(&mut spare, old),
+                long_objects: TablePlace::carve(&mut spare, old),
+                offsets: TablePlace::carve(&mut spare, heap),
+                bitmaps: [(); 2].map(|()| TablePlace::carve(&mut spare, heap)),
+                swapped: AtomicBool::new(false),
+                reservation,
+            }
+        };
+        Ok((memory, extents))
+    }
+
+    #[inline(always)]
+    pub fn is_young(&self, object: Address) -> bool {
+        object >= self.young.start
+    }
+
+    #[inline(always)]
+    pub fn cards(&self) -> Cards<'_> {
+        Cards(self.cards.open())
+    }
+
+    #[inline(always)]
+    pub fn starts(&self) -> Starts<'_> {
+        Starts { bits: self.start_bits.open(), long_objects: self.long_objects.open() }
+    }
+
+    /// For each block, where compaction puts its first live word.
+    #[inline(always)]
+    pub fn offsets(&self) -> Table<'_, AtomicUsize, BLOCK> {
+        self.offsets.open()
+    }
+
+    #[inline(always)]
+    fn bitmap(&self, previous: bool) -> &BitmapPlace {
+        &self.bitmaps[usize::from(self.swapped.load(Relaxed) != previous)]
+    }
+
+    /// All clear, except while something is marking.
+    #[inline(always)]
+    pub fn marks(&self) -> Bitmap<'_> {
+        self.bitmap(false).open()
+    }
+
+    /// What the last mark-sweep cycle found alive, and the holes handed out since.
+    #[inline(always)]
+    pub(super) fn occupied(&self) -> Bitmap<'_> {
+        self.bitmap(true).open()
+    }
+
+    pub(super) fn swap_bitmaps(&self) {
+        self.swapped.fetch_xor(true, Relaxed);
+    }
+
+    /// # Safety
+    ///
+    /// The world is stopped, and no worker is running.
+    pub unsafe fn clear_marks(&self, span: Span) {
+        // SAFETY: the caller's promise.
+        unsafe { self.bitmap(false).clear(span) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::clear_marks`].
+    pub(super) unsafe fn clear_occupied(&self, span: Span) {
+        // SAFETY: the caller's promise.
+        unsafe { self.bitmap(true).clear(span) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::clear_marks`].
+    pub unsafe fn clear_starts(&self, span: Span) {
+        // SAFETY: the caller's promise.
+        unsafe { self.start_bits.clear(span) }
+    }
+
+    /// Gives the pages of `span` back to the system.
+    ///
+    /// # Safety
+    ///
+    /// `span` holds no object.
+    pub unsafe fn release(&self, span: Span) {
+        // SAFETY: the caller's promise.
+        unsafe { self.reservation.release(span) }
+    }
+
+    /// Overwrites `span`, so that a pointer that the collector missed fails at once.
+    ///
+    /// # Safety
+    ///
+    /// `span` holds no object, and has been touched.
+    pub unsafe fn poison(&self, span: Span) {
+        if !span.is_empty() {
+            // SAFETY: the caller's promise. The pattern reads as a forwarded header or a wild pointer.
+            unsafe { span.start.cast::<u8>().write_bytes(0xDB, span.len()) }
+        }
+    }
+
+    fn with_tables(&self, span: Span) -> [Span; 7] {
+        [
+            span,
+            self.cards.memory_for(span),
+            self.start_bits.memory_for(span),
+            self.long_objects.memory_for(span),
+            self.offsets.memory_for(span),
+            self.bitmaps[0].memory_for(span),
+            self.bitmaps[1].memory_for(span),
+        ]
+    }
+}
+
+/// The addresses reserved for one space, and how many of them are in use or were lately.
+pub struct Extent {
+    pub span: Span,
+    touched: AtomicUsize,
+}
+
+impl Extent {
+    /// An upper bound on the space's resident size.
+    pub fn touched(&self) -> usize {
+        self.touched.load(Relaxed)
+    }
+
+    /// Makes the space usable up to `end`.
+    #[inline]
+    pub fn touch(&self, memory: &Memory, end: Address) {
+        // Acquire: pairs with `grow`, so that the pages are committed before they are used.
+        if end - self.span.start > self.touched.load(Acquire) {
+            self.grow(memory, end);
+        }
+    }
+
+    #[cold]
+    fn grow(&self, memory: &Memory, end: Address) {
+        assert!(end <= self.span.end, "a space outgrew its reservation");
+        let (before, is_big) = (self.touched(), end - self.span.start > HUGE_PAGE);
+        if is_big && before <= HUGE_PAGE {
+            memory.reservation.prefer_huge_pages(self.span);
+        }
+        let fresh = Span {
+            start: self.span.start + before,
+            end: end.align_up(if is_big { HUGE_PAGE } else { PAGE }),
+        };
+        if !fresh.is_empty() {
+            memory.with_tables(fresh).into_iter().for_each(|span| memory.reservation.commit(span));
+            self.touched.fetch_max(fresh.end - self.span.start, Release);
+        }
+    }
+
+    /// Gives back what lies beyond the first `keep` bytes, with its share of the tables.
+    ///
+    /// # Safety
+    ///
+    /// The world is stopped. That part holds no object, and its cards, starts and marks are clear.
+    pub unsafe fn trim(&self, memory: &Memory, keep: usize) {
+        let (keep, touched) = (keep.next_multiple_of(HUGE_PAGE), self.touched());
+        if keep < touched {
+            for span in memory.with_tables(Span::at(self.span.start + keep, touched - keep)) {
+                // SAFETY: the tables that must stay zero are zero; the others are written before use.
+                unsafe { memory.reservation.release(span) }
+            }
+            self.touched.store(keep, Relaxed);
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The heap's memory: Eden, two survivor spaces, the old generation, and their side tables.
+
+mod bitmap;
+mod bump;
+mod cards;
+mod logs;
+mod memory;
+mod old;
+mod starts;
+mod table;
+
+pub(crate) use bitmap::{BLOCK, Bitmap};
+pub(crate) use bump::Bump;
+pub(crate) use cards::CARD;
+pub(crate) use logs::{Logs, OFF_HEAP_BLOCK};
+pub(crate) use memory::{Extent, Memory};
+pub(crate) use old::Old;
+pub(crate) use starts::Starts;
+pub(crate) use table::Table;
+
+use crate::config::{Settings, split_young};
+use crate::error::HeapError;
+use crate::object::Object;
+use crate::os::{Address, HUGE_PAGE, Span, WORD};
+use crate::sync::AtomicUsize;
+use crate::sync::Ordering::Relaxed;
+
+pub(crate) struct Spaces {
+    pub memory: Memory,
+    pub eden: Young,
+    pub survivors: [Young; 2],
+    pub old: Old,
+    /// Which survivor space holds objects.
+    from: AtomicUsize,
+}
+
+/// Eden or a survivor space.
+pub(crate) struct Young {
+    pub extent: Extent,
+    pub bump: Bump,
+}
+
+impl Young {
+    #[inline]
+    pub fn carve(&self, memory: &Memory, least: usize, wanted: usize) -> Option<Span> {
+        let (offset, bytes) = self.bump.carve(least, wanted)?;
+        let buffer = Span::at(self.extent.span.start + offset, bytes);
+        self.extent.touch(memory, buffer.end);
+        Some(buffer)
+    }
+
+    pub fn give_back(&self, unused: Span) {
+        if !unused.is_empty() {
+            self.bump.give_back(unused.start - self.extent.span.start, unused.end - self.extent.span.start);
+        }
+    }
+
+    pub fn filled(&self) -> Span {
+        Span::at(self.extent.span.start, self.bump.used())
+    }
+}
+
+impl Spaces {
+    pub fn reserve(settings: &Settings) -> Result<Self, HeapError> {
+        // Old space can take every object there may be, so promotion never stops midway. The extra
+        // quarter is for rounding to cards; the stress mode moves everything above the top.
+        let most = settings.max_size + settings.overflow_allowance;
+        let old = (most + most / 4 + HUGE_PAGE * settings.gc_threads) << u32::from(settings.full_gc_a_lot);
+        let (_, survivor) = split_young(settings.max_young_size, settings.survivor_ratio);
+        let eden = settings.max_young_size + settings.overflow_allowance;
+        let (memory, [old, first, second, eden]) = Memory::reserve([old, survivor, survivor, eden])?;
+        let [first, second, eden] =
+            [first, second, eden].map(|extent| Young { extent, bump: Bump::default() });
+        Ok(Self { memory, eden, survivors: [first, second], old: Old::new(old), from: AtomicUsize::new(0) })
+    }
+
+    pub fn occupied_survivor(&self) -> usize {
+        self.from.load(Relaxed)
+    }
+
+    pub fn source_survivor(&self) -> &Young {
+        &self.survivors[self.occupied_survivor()]
+    }
+
+    pub fn target_survivor(&self) -> &Young {
+        &self.survivors[1 - self.occupied_survivor()]
+    }
+
+    /// The ranges that hold objects, in address order.
+    pub fn filled(&self) -> [Span; 3] {
+        [self.old.filled(), self.source_survivor().filled(), self.eden.filled()]
+    }
+
+    /// Everything alive has left Eden and the occupied survivor space.
+    pub fn evacuated(&self) {
+        self.eden.bump.reset();
+        self.source_survivor().bump.reset();
+        self.from.fetch_xor(1, Relaxed);
+    }
+
+    /// Calls `scan` with each object of a dirty `card`, and a window on the units to scan in it.
+    ///
+    /// A unit belongs to the first dirty card that overlaps it, so workers that take different cards
+    /// never share a unit, and none is scanned twice.
+    ///
+    /// # Safety
+    ///
+    /// The world is stopped, and a unit of some object overlaps `card`.
+    #[inline(always)]
+    pub unsafe fn scan_card(&self, card: Address, mut scan: impl FnMut(Object, Span)) {
+        let (memory, end) = (&self.memory, card + CARD);
+        let occupied = self.old.occupied_words(memory, card);
+        let mut starts = memory.starts().card(card) & occupied;
+        if occupied & !starts & 1 != 0 {
+            // SAFETY: the card's first word is in use and starts no object, so one reaches in.
+            let object = unsafe { Object::at(memory.starts().covering(card)) };
+            let unit = object.unit_at(card);
+            scan(
+                object,
+                Span { start: if memory.cards().dirty_earlier(unit, card) { card } else { unit }, end },
+            );
+        }
+        while starts != 0 {
+            let start = card + starts.trailing_zeros() as usize * WORD;
+            starts &= starts - 1;
+            // SAFETY: a start bit in occupied memory is that of an object.
+            scan(unsafe { Object::at(start) }, Span { start, end });
+        }
+    }
+}
