@@ -1,0 +1,33 @@
+//! The time of each public operation, beside the other memory managers that have it.
+//!
+//! `cargo bench --bench operations -- barrier` runs those whose names match. The heaps take their
+//! flags from `TENURE_OPTIONS`.
+#![forbid(unsafe_code)]
+
+mod allocation;
+mod barrier;
+mod contest;
+mod heap;
+mod pauses;
+mod roots;
+mod threads;
+
+use std::time::Duration;
+
+use criterion::Criterion;
+
+fn main() {
+    let mut criterion = Criterion::default()
+        .warm_up_time(Duration::from_millis(100))
+        .measurement_time(Duration::from_millis(300))
+        .sample_size(10)
+        .nresamples(2_000)
+        .configure_from_args();
+    allocation::bench(&mut criterion);
+    barrier::bench(&mut criterion);
+    roots::bench(&mut criterion);
+    heap::bench(&mut criterion);
+    threads::bench(&mut criterion);
+    pauses::bench(&mut criterion);
+    criterion.final_summary();
+}

@@ -1,0 +1,61 @@
+//! Young collections that must take no longer than one in an empty heap.
+
+use criterion::Criterion;
+use tenure::{Gc, GcCell, Heap, HeapConfig, Mutator, Trace};
+
+use crate::contest::{Contest, time_batches};
+
+const MILLION: usize = 1_000_000;
+
+/// With its header, 64 bytes.
+#[derive(Trace)]
+struct Node<'gc> {
+    next: Option<Gc<'gc, Node<'gc>>>,
+    data: [u64; 6],
+}
+
+pub fn bench(criterion: &mut Criterion) {
+    let mut contest = Contest::new(criterion, "young pause");
+    beside(&mut contest, "in an empty heap", |_| ());
+    beside(&mut contest, "beside 1 GiB of clean old data", |m| {
+        let mut list = m.root(None::<Gc<Node>>);
+        for _ in 0..1024 {
+            let longer = (0..(1 << 20) / 64)
+                .fold(list.get(m), |next, k| Some(Gc::new(m, Node { next, data: [k; 6] })));
+            list.set(m, longer);
+            m.safepoint();
+        }
+        list
+    });
+    beside(&mut contest, "after a million roots were dropped", |m| {
+        let object = Gc::new(m, 0_u64);
+        let mut roots: Vec<_> = (0..=MILLION).map(|_| m.root(object)).collect();
+        // The last one stays, so that the shadow stack cannot simply shrink.
+        roots.pop()
+    });
+    beside(&mut contest, "beside a million off-heap cells", |m| {
+        let object = Gc::new(m, 0_u64);
+        m.root(Gc::new(m, (0..MILLION).map(|_| GcCell::new(object)).collect::<Vec<_>>()))
+    });
+}
+
+/// Times a young collection with one survivor, found through one dirty card, in a heap that also holds
+/// what `set_up` returns.
+fn beside<S>(contest: &mut Contest, name: &str, set_up: impl Fn(&mut Mutator) -> S) {
+    let mut prepared = None;
+    contest.custom(name, |count| {
+        let (_, cell, heap) = prepared.get_or_insert_with(|| {
+            let heap = Heap::new(HeapConfig::builder().max_size(3 << 30).build().unwrap()).unwrap();
+            let cell = heap.enter(|m| m.root(Gc::new(m, GcCell::new(Gc::new(m, 0_u64)))));
+            let kept = heap.enter(&set_up);
+            heap.enter(|m| m.collect_full());
+            (kept, cell, heap)
+        });
+        heap.enter(|m| {
+            time_batches(count, 1, |_| {
+                cell.get(m).set(m, Gc::new(m, 1));
+                m.collect_minor();
+            })
+        })
+    });
+}
