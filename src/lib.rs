@@ -29,7 +29,7 @@ pub use error::{HeapError, OutOfMemory, OutOfMemoryKind, StackOverflow};
 pub use heap::Heap;
 pub use mutator::{Global, Mutator, Root, RootErr};
 pub use object::HeaderSlice;
-pub use observe::{HeapStats, Pauses, Usage};
+pub use observe::{HeapStats, Histogram, Pauses, TypeCount, Usage};
 pub use ptr::{Gc, Pointee};
 pub use tenure_derive::{Share, Trace};
 #[doc(hidden)]

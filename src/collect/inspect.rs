@@ -1,5 +1,7 @@
 //! A read-only view of a stopped heap, for the verifier, histograms and dumps.
 
+use std::ops::Deref;
+
 use super::vtable::Vtable;
 use super::{Pause, Roots};
 use crate::object::{Dynamic, Object, Watcher};
@@ -31,20 +33,39 @@ impl<'a> Snapshot<'a> {
         // SAFETY: a `Pause` stands for a stopped world, and no worker is running.
         unsafe { (Vtable::of(object).watch)(object, &mut Dynamic::new(watcher)) };
     }
+}
 
-    /// Every object, in address order.
-    ///
+/// A snapshot just after a full collection, when the live objects lie side by side.
+pub(crate) struct Compacted<'a> {
+    snapshot: Snapshot<'a>,
+    bytes: usize,
+}
+
+impl<'a> Compacted<'a> {
     /// # Safety
     ///
-    /// A full collection has just left them side by side in the old generation.
-    pub unsafe fn compacted_objects(&self, bytes: usize) -> impl Iterator<Item = Object> + Clone {
-        let start = self.spaces.old.filled().start;
-        let mut at = start;
+    /// A full collection has just left `bytes` of objects at the start of the old generation.
+    pub unsafe fn new(pause: &'a Pause<'_>, bytes: usize) -> Self {
+        Self { snapshot: Snapshot::new(pause), bytes }
+    }
+
+    /// Every object, in address order.
+    pub fn objects(&self) -> impl Iterator<Item = Object> {
+        let mut at = self.spaces.old.filled().start;
+        let end = at + self.bytes;
         std::iter::from_fn(move || {
-            // SAFETY: the caller's promise.
-            let object = (at < start + bytes).then(|| unsafe { Object::at(at) })?;
+            // SAFETY: the promise made to `new`; the pause is borrowed, so nothing has moved since.
+            let object = (at < end).then(|| unsafe { Object::at(at) })?;
             at = at + object.size();
             Some(object)
         })
+    }
+}
+
+impl<'a> Deref for Compacted<'a> {
+    type Target = Snapshot<'a>;
+
+    fn deref(&self) -> &Snapshot<'a> {
+        &self.snapshot
     }
 }

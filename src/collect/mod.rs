@@ -17,7 +17,7 @@ mod weak;
 use std::mem;
 
 pub(crate) use destructors::Doomed;
-pub(crate) use inspect::Snapshot;
+pub(crate) use inspect::{Compacted, Snapshot};
 pub(crate) use pause::{Pause, Roots};
 pub(crate) use vtable::Vtable;
 

@@ -7,6 +7,8 @@ mod pressure;
 mod shared;
 mod stop;
 mod thread;
+#[cfg(unix)]
+mod watched;
 
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -37,6 +39,9 @@ use crate::observe::HeapStats;
 /// ```
 #[derive(Clone)]
 pub struct Heap {
+    /// Dropped first, so that no background thread is left holding the heap.
+    #[cfg(unix)]
+    _registrations: Arc<[crate::observe::Registration]>,
     pub(crate) shared: Arc<Shared>,
 }
 
@@ -47,7 +52,12 @@ impl Heap {
     ///
     /// If the system refuses the reservation, which is about four times the maximum heap size.
     pub fn new(config: HeapConfig) -> Result<Self, HeapError> {
-        Ok(Self { shared: Arc::new(Shared::new(config)?) })
+        let shared = Arc::new(Shared::new(config)?);
+        Ok(Self {
+            #[cfg(unix)]
+            _registrations: shared.observer.register(shared.config.settings(), shared.clone()).into(),
+            shared,
+        })
     }
 
     /// A heap with the flags in the environment variable `TENURE_OPTIONS`, which may be unset.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Local, Shared};
-use crate::collect::{Collector, Doomed, Pause, Roots, Snapshot};
+use crate::collect::{Collector, Compacted, Doomed, Pause, Roots, Snapshot};
 use crate::config::Settings;
 use crate::observe::{Cause, Kind, Record};
 use crate::os::{Span, core_cache_size};
@@ -22,14 +22,18 @@ pub(crate) enum Request {
     },
     Minor,
     Full(Cause),
+    /// A full collection for another process, which gives up at the deadline.
+    Inspect {
+        deadline: Instant,
+    },
     /// One slice of a cycle.
     Idle {
         deadline: Instant,
     },
 }
 
-/// Runs at the end of a full collection's pause, and is told how many bytes are alive.
-pub(crate) type Inspector<'a> = &'a mut dyn FnMut(&Snapshot<'_>, usize);
+/// Runs at the end of a full collection's pause.
+pub(crate) type Inspector<'a> = &'a mut dyn FnMut(&Compacted<'_>);
 
 /// What only a pause changes.
 pub(super) struct State {
@@ -111,6 +115,7 @@ impl State {
         let by_pressure = heap.pressure.fresh() > heap.off_heap_capacity();
         let cause = match request {
             Request::Full(cause) => return (Kind::Full, cause),
+            Request::Inspect { .. } => return (Kind::Full, Cause::HeapInspection),
             Request::Minor => Cause::Explicit,
             Request::Idle { .. } => Cause::Idle,
             Request::Due { .. } if settings.full_gc_a_lot => return (Kind::Full, Cause::Stress),
@@ -193,8 +198,10 @@ impl State {
         let refusal = self.policy.after_full(result.live, result.owned, record.cause, self.sample(record));
         heap.is_refusing.store(refusal.is_some(), Relaxed);
         *heap.refusal.lock() = refusal;
-        if let Some(inspector) = inspector {
-            inspector(&Snapshot::new(pause), result.live);
+        // SAFETY: the collection has just ended.
+        let live = unsafe { Compacted::new(pause, result.live) };
+        let dumped = heap.is_refusing.load(Relaxed) && heap.observer.dump_out_of_memory(&live);
+        if inspector.map(|inspector| inspector(&live)).is_some() || dumped {
             pause.end_phase("Inspect");
         }
     }

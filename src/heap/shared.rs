@@ -92,7 +92,12 @@ impl Shared {
 
     pub fn stats(&self) -> HeapStats {
         let now = self.usages();
-        self.observer.stats(now, now.eden.used + self.pretenured.load(Relaxed))
+        self.observer.stats(now, self.allocated_lately(now))
+    }
+
+    /// Since the last collection.
+    pub(super) fn allocated_lately(&self, now: Usages) -> usize {
+        now.eden.used + self.pretenured.load(Relaxed)
     }
 
     /// Whether `bytes` more would fit the maximum heap size even if everything in it were alive.

@@ -50,7 +50,9 @@ impl Shared {
                     self.world.set_due(self.is_stressed());
                     drop(collection);
                     self.observer.called_off(&stuck, started.elapsed());
-                    if matches!(request, Request::Due { .. }) {
+                    let is_late =
+                        matches!(request, Request::Inspect { deadline } if Instant::now() >= deadline);
+                    if is_late || matches!(request, Request::Due { .. }) {
                         return false;
                     }
                     thread::sleep(delay.min(Duration::from_millis(100)));

@@ -4,6 +4,7 @@ mod allocate;
 mod barrier;
 mod collect;
 mod global;
+mod inspect;
 mod root;
 
 use std::cell::Cell;

@@ -8,19 +8,24 @@ use parking_lot::Mutex;
 
 use super::events::{self, Collection};
 use super::log::Log;
+use super::out_of_memory::OutOfMemoryDump;
 use super::sink::Sink;
 use super::stats::Totals;
+#[cfg(unix)]
+use super::unix;
 use super::{HeapStats, Record, Usages};
+use crate::collect::Compacted;
 use crate::config::{HeapConfig, LogTarget};
 
-/// Everything here but `stats` may run a subscriber or wait for a disk, so it is called outside the heap,
+/// Whatever logs or warns may run a subscriber or wait for a disk, so it is called outside the heap,
 /// with no lock held. A subscriber's panic never reaches the caller.
 pub(crate) struct Observer {
     heap_id: u64,
     totals: Mutex<Totals>,
     logs: Vec<Log>,
+    out_of_memory_dump: Option<Mutex<OutOfMemoryDump>>,
     #[cfg(unix)]
-    counters: Option<super::unix::Counters>,
+    counters: Option<unix::Counters>,
 }
 
 impl Observer {
@@ -29,8 +34,11 @@ impl Observer {
         let threshold = settings.max_tenuring_threshold.unwrap_or(15);
         let mut observer = Observer {
             heap_id,
-            totals: Mutex::new(Totals::new(initial, threshold)),
+            totals: Mutex::new(Totals::new(threshold)),
             logs: Vec::new(),
+            out_of_memory_dump: settings
+                .heap_dump_on_out_of_memory
+                .then(|| Mutex::new(OutOfMemoryDump::new(settings.heap_dump_path.as_deref()))),
             #[cfg(unix)]
             counters: None,
         };
@@ -43,7 +51,7 @@ impl Observer {
         observer.log(|log| log.write_header(settings, &config.to_string(), initial));
         #[cfg(unix)]
         if settings.perf_data {
-            match super::unix::Counters::new(&config.to_string(), settings.max_size, initial, threshold) {
+            match unix::Counters::new(&config.to_string(), settings.max_size, initial, threshold) {
                 Ok(counters) => observer.counters = Some(counters),
                 Err(error) => observer.alert(&format!("cannot publish counters: {error}")),
             }
@@ -58,9 +66,22 @@ impl Observer {
 
     /// Call this after the world has restarted.
     pub fn finish(&self, collection: Collection, record: &Record) {
-        self.count(record);
+        self.totals.lock().add(record);
+        #[cfg(unix)]
+        if let Some(counters) = &self.counters {
+            counters.count(record);
+            self.refresh_counters(record.after, 0);
+        }
         self.log(|log| log.write_record(record));
         collection.finish(record);
+        if let Some(message) = self.out_of_memory_dump.as_ref().and_then(|dump| dump.lock().take_message()) {
+            self.alert(&message);
+        }
+    }
+
+    /// Call this in the pause of a full collection that found too much alive. Returns whether it dumped.
+    pub fn dump_out_of_memory(&self, live: &Compacted<'_>) -> bool {
+        self.out_of_memory_dump.as_ref().is_some_and(|dump| dump.lock().attempt(live))
     }
 
     /// Reports a stop that was given up, because `threads` reached no safepoint.
@@ -86,25 +107,43 @@ impl Observer {
     }
 
     /// Tells the subscriber, or standard error if there is none.
-    pub fn alert(&self, message: &str) {
+    fn alert(&self, message: &str) {
         if !events::warn(self.heap_id, message) {
             print_warning(message);
-        }
-    }
-
-    /// Both under one lock, so that an earlier record cannot overwrite the counters of a later one.
-    fn count(&self, record: &Record) {
-        let mut totals = self.totals.lock();
-        let _is_latest = totals.add(record);
-        #[cfg(unix)]
-        if let Some(counters) = &self.counters {
-            counters.add(record, _is_latest);
         }
     }
 
     fn log(&self, write: impl Fn(&Log) -> io::Result<()>) {
         for error in self.logs.iter().filter_map(|log| write(log).err()) {
             self.alert(&format!("cannot write the GC log: {error}"));
+        }
+    }
+}
+
+#[cfg(unix)]
+impl Observer {
+    /// Lets the counter thread and the attach listener reach `heap`, if its flags ask for them.
+    pub fn register(
+        &self,
+        settings: &crate::config::Settings,
+        heap: Arc<dyn unix::Subject>,
+    ) -> Vec<unix::Registration> {
+        if settings.attach_listener
+            && let Err(error) = unix::listen()
+        {
+            self.alert(&format!("cannot start the attach listener: {error}"));
+        }
+        let registries =
+            [(self.counters.is_some(), &unix::COUNTED), (settings.attach_listener, &unix::ATTACHABLE)];
+        let wanted = registries.into_iter().filter(|&(is_wanted, _)| is_wanted);
+        wanted.map(|(_, registry)| registry.add(self.heap_id, Arc::clone(&heap))).collect()
+    }
+
+    pub fn refresh_counters(&self, now: Usages, allocated_since_last_collection: usize) {
+        // Held throughout, so that the count of bytes allocated never goes back.
+        let mut totals = self.totals.lock();
+        if let Some(counters) = &self.counters {
+            counters.refresh(now, totals.stats.ages, totals.allocated(allocated_since_last_collection));
         }
     }
 }

@@ -61,11 +61,6 @@ impl HeapStats {
     pub fn collections(&self) -> u64 {
         self.young_collections + self.full_collections
     }
-
-    fn set_spaces(&mut self, now: Usages) {
-        (self.eden, self.survivor, self.old) = (now.eden, now.survivor, now.old);
-        self.off_heap = now.off_heap;
-    }
 }
 
 /// The stats as of the latest collection.
@@ -77,14 +72,12 @@ pub(super) struct Totals {
 }
 
 impl Totals {
-    pub fn new(initial: Usages, tenuring_threshold: u8) -> Totals {
-        let mut stats = HeapStats { tenuring_threshold, ..HeapStats::default() };
-        stats.set_spaces(initial);
+    pub fn new(tenuring_threshold: u8) -> Totals {
+        let stats = HeapStats { tenuring_threshold, ..HeapStats::default() };
         Totals { stats, latest_id: 0, reported_allocated: 0 }
     }
 
-    /// Returns whether this is the latest record so far: threads may deliver them out of order.
-    pub fn add(&mut self, record: &Record) -> bool {
+    pub fn add(&mut self, record: &Record) {
         let stats = &mut self.stats;
         let (count, time) = match record.kind {
             Kind::Young => (&mut stats.young_collections, &mut stats.young_time),
@@ -99,23 +92,25 @@ impl Totals {
         stats.mark_sweep_cycles += u64::from(record.cycle_step == Some(CycleStep::Remark));
         stats.concurrent_mode_failures += u64::from(record.cause == Cause::ConcurrentModeFailure);
 
-        let is_latest = record.id >= self.latest_id;
-        if is_latest {
+        // Threads may deliver their records out of order.
+        if record.id >= self.latest_id {
             self.latest_id = record.id;
-            stats.set_spaces(record.after);
             stats.last_pause = record.pause;
             stats.tenuring_threshold = record.tenuring_threshold;
             stats.ages = record.ages;
         }
-        is_latest
+    }
+
+    pub fn allocated(&mut self, since_last_collection: usize) -> u64 {
+        // Between a restart and the arrival of its record, an Eden's worth is in neither term.
+        self.reported_allocated =
+            self.reported_allocated.max(self.stats.allocated + since_last_collection as u64);
+        self.reported_allocated
     }
 
     pub fn snapshot(&mut self, now: Usages, allocated_since_last_collection: usize) -> HeapStats {
-        // Between a restart and the arrival of its record, an Eden's worth is in neither term.
-        let allocated = self.stats.allocated + allocated_since_last_collection as u64;
-        self.reported_allocated = self.reported_allocated.max(allocated);
-        let mut stats = HeapStats { allocated: self.reported_allocated, ..self.stats.clone() };
-        stats.set_spaces(now);
-        stats
+        let Usages { eden, survivor, old, off_heap, .. } = now;
+        let allocated = self.allocated(allocated_since_last_collection);
+        HeapStats { eden, survivor, old, off_heap, allocated, ..self.stats.clone() }
     }
 }

@@ -1,11 +1,13 @@
 //! `-XX:+UsePerfData`. A process has one set of counters, so they add up all heaps that have the flag.
 
-use std::io;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use parking_lot::Mutex;
 
 use super::perf_file::{Layout, PerfFile, Slot, Units};
+use super::registry::COUNTED;
+use super::tmp;
 use crate::observe::stats::Totals;
 use crate::observe::{HeapStats, Record, Usages};
 
@@ -22,6 +24,8 @@ struct Part {
     max_size: usize,
     spaces: Usages,
     ages: [usize; 16],
+    /// The one part that stays when the heap ends.
+    allocated: usize,
 }
 
 impl Part {
@@ -37,7 +41,7 @@ impl Part {
 
 type Counter<From, To> = (&'static str, Units, fn(&From) -> To);
 
-const SUMS: [Counter<Part, usize>; 11] = [
+const SUMS: [Counter<Part, usize>; 12] = [
     ("sun.gc.generation.0.space.0.used", Units::Bytes, |part| part.spaces.eden.used),
     ("sun.gc.generation.0.space.0.capacity", Units::Bytes, |part| part.spaces.eden.capacity),
     ("sun.gc.generation.0.space.1.used", Units::Bytes, |part| part.survivor(0)),
@@ -46,17 +50,17 @@ const SUMS: [Counter<Part, usize>; 11] = [
     ("sun.gc.generation.0.space.2.capacity", Units::Bytes, |part| part.spaces.survivor.capacity),
     ("sun.gc.generation.1.space.0.used", Units::Bytes, |part| part.spaces.old.used),
     ("sun.gc.generation.1.space.0.capacity", Units::Bytes, |part| part.spaces.old.capacity),
+    ("tenure.allocated", Units::Bytes, |part| part.allocated),
     ("tenure.offHeap", Units::Bytes, |part| part.spaces.off_heap),
     ("tenure.maxSize", Units::Bytes, |part| part.max_size),
     ("tenure.heaps", Units::None, |part| part.heaps),
 ];
 
-const TOTALS: [Counter<HeapStats, u64>; 13] = [
+const TOTALS: [Counter<HeapStats, u64>; 12] = [
     ("sun.gc.collector.0.invocations", Units::Events, |stats| stats.young_collections),
     ("sun.gc.collector.0.time", Units::Ticks, |stats| ticks(stats.young_time)),
     ("sun.gc.collector.1.invocations", Units::Events, |stats| stats.full_collections),
     ("sun.gc.collector.1.time", Units::Ticks, |stats| ticks(stats.full_time)),
-    ("tenure.allocated", Units::Bytes, |stats| stats.allocated),
     ("tenure.promoted", Units::Bytes, |stats| stats.promoted),
     ("tenure.survivorOverflow", Units::Bytes, |stats| stats.survivor_overflow),
     ("tenure.markSweep.cycles", Units::Events, |stats| stats.mark_sweep_cycles),
@@ -86,10 +90,9 @@ struct Publisher {
 
 impl Publisher {
     fn start(flags: &str) -> io::Result<Publisher> {
-        let command: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
         let mut layout = Layout::default();
         layout.text("tenure.version", env!("CARGO_PKG_VERSION"), 0);
-        layout.text("sun.rt.javaCommand", &command.join(" "), 0);
+        layout.text("sun.rt.javaCommand", &tmp::command_line(), 0);
         layout.text("java.rt.vmArgs", flags, 0);
         layout.text("sun.gc.cause", "No GC", 0);
         layout.number("sun.os.hrt.frequency", Units::Hertz, ticks(Duration::from_secs(1)));
@@ -97,7 +100,7 @@ impl Publisher {
         let sums = SUMS.iter().map(|&(name, units, _)| (name.to_owned(), units)).chain(ages);
         let publisher = Publisher {
             started: Instant::now(),
-            totals: Totals::new(Usages::default(), 0),
+            totals: Totals::new(0),
             sums: sums.map(|(name, units)| (layout.number(&name, units, 0), 0)).collect(),
             total_slots: TOTALS.map(|(name, units, _)| layout.number(name, units, 0)),
             uptime: layout.number("sun.os.hrt.ticks", Units::Ticks, 0),
@@ -106,14 +109,7 @@ impl Publisher {
             last_cause: layout.text("sun.gc.lastCause", "No GC", 39),
             file: PerfFile::create(&layout)?,
         };
-        std::thread::Builder::new().name("tenure-counters".to_owned()).spawn(|| {
-            loop {
-                std::thread::sleep(SAMPLE_INTERVAL);
-                with_publisher(|publisher| {
-                    publisher.file.set(publisher.uptime, ticks(publisher.started.elapsed()))
-                });
-            }
-        })?;
+        thread::Builder::new().name("tenure-counters".to_owned()).spawn(sample_for_ever)?;
         Ok(publisher)
     }
 
@@ -136,6 +132,16 @@ impl Publisher {
     }
 }
 
+fn sample_for_ever() {
+    loop {
+        thread::sleep(SAMPLE_INTERVAL);
+        with_publisher(|publisher| publisher.file.set(publisher.uptime, ticks(publisher.started.elapsed())));
+        for heap in COUNTED.entries().values() {
+            heap.with(Duration::ZERO, |heap| heap.refresh_counters());
+        }
+    }
+}
+
 fn with_publisher(update: impl FnOnce(&mut Publisher)) {
     PUBLISHER.lock().as_mut().map(update);
 }
@@ -153,17 +159,18 @@ impl Counters {
             Some(publisher) => publisher,
             empty => empty.insert(Publisher::start(flags)?),
         };
-        let part = Part { heaps: 1, max_size, spaces, ages: [0; 16] };
+        let part = Part { heaps: 1, max_size, spaces, ..Part::default() };
         publisher.replace(&Part::default(), &part);
         publisher.file.set(publisher.tenuring_threshold, tenuring_threshold.into());
         Ok(Counters { part: Mutex::new(part) })
     }
 
-    pub fn add(&self, record: &Record, is_latest: bool) {
+    pub fn count(&self, record: &Record) {
         with_publisher(|publisher| publisher.count(record));
-        if is_latest {
-            self.change(|part| Part { spaces: record.after, ages: record.ages, ..part });
-        }
+    }
+
+    pub fn refresh(&self, spaces: Usages, ages: [usize; 16], allocated: u64) {
+        self.change(|part| Part { spaces, ages, allocated: allocated as usize, ..part });
     }
 
     fn change(&self, change: impl FnOnce(Part) -> Part) {
@@ -176,6 +183,6 @@ impl Counters {
 
 impl Drop for Counters {
     fn drop(&mut self) {
-        self.change(|_| Part::default());
+        self.change(|part| Part { allocated: part.allocated, ..Part::default() });
     }
 }

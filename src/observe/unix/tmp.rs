@@ -14,6 +14,10 @@ use parking_lot::Mutex;
 /// Each path with the process that made it: a forked child must not remove its parent's.
 static REMOVE_AT_EXIT: Mutex<Vec<(u32, PathBuf)>> = Mutex::new(Vec::new());
 
+pub(super) fn command_line() -> String {
+    std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>().join(" ")
+}
+
 pub(super) fn user_id() -> u32 {
     // SAFETY: `geteuid` has no preconditions.
     unsafe { libc::geteuid() }

@@ -1,0 +1,80 @@
+//! Live objects, counted by type.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use super::types::TypeTable;
+use crate::collect::Compacted;
+use crate::object::Watcher;
+use crate::os::Address;
+
+/// The live objects of a heap by type, like `jmap -histo:live`. It prints as a table.
+///
+/// [`Heap::histogram`](crate::Heap::histogram) makes one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Histogram {
+    types: Vec<TypeCount>,
+}
+
+/// One row of a [`Histogram`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TypeCount {
+    /// As [`std::any::type_name`] gives it.
+    pub name: &'static str,
+    /// The number of objects.
+    pub count: usize,
+    /// Their size in the heap, headers included.
+    pub bytes: usize,
+    /// What they own outside the heap, such as the buffer of a `Vec`.
+    pub off_heap: usize,
+}
+
+impl Histogram {
+    /// The types that have live objects, from the most memory to the least, off-heap bytes included.
+    pub fn types(&self) -> &[TypeCount] {
+        &self.types
+    }
+
+    /// The row of `T`, or `None` if no such object is alive.
+    pub fn get<T: ?Sized>(&self) -> Option<&TypeCount> {
+        self.types.iter().find(|row| row.name == std::any::type_name::<T>())
+    }
+
+    pub(crate) fn of(snapshot: &Compacted<'_>) -> Histogram {
+        let mut table = TypeTable::default();
+        let mut types = Vec::new();
+        for object in snapshot.objects() {
+            let index = table.index_of(object);
+            if index == types.len() {
+                types.push(TypeCount { name: table.names()[index], ..TypeCount::default() });
+            }
+            let row = &mut types[index];
+            row.count += 1;
+            row.bytes += object.size();
+            snapshot.scan(object, row);
+        }
+        types.sort_by_key(|row| (Reverse(row.bytes + row.off_heap), row.name));
+        Histogram { types }
+    }
+}
+
+impl Watcher for TypeCount {
+    fn edge(&mut self, _target: &mut Address) {}
+
+    fn owns(&mut self, bytes: usize) {
+        self.off_heap += bytes;
+    }
+}
+
+impl fmt::Display for Histogram {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, " num   #instances        #bytes     #off-heap  type")?;
+        for (rank, TypeCount { name, count, bytes, off_heap }) in (1..).zip(&self.types) {
+            writeln!(f, "{rank:4}: {count:11} {bytes:13} {off_heap:13}  {name}")?;
+        }
+        let sum = |column: fn(&TypeCount) -> usize| self.types.iter().map(column).sum::<usize>();
+        let (count, bytes, off_heap) = (sum(|row| row.count), sum(|row| row.bytes), sum(|row| row.off_heap));
+        write!(f, "Total {count:11} {bytes:13} {off_heap:13}")
+    }
+}

@@ -1,0 +1,130 @@
+//! `-XX:+StartAttachListener`: answers `tenure histo` and `tenure dump` on a socket that only this user
+//! can reach. The protocol is described with the client, in `cli/src/live/attach.rs`.
+
+use std::ffi::OsStr;
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{fs, thread};
+
+use parking_lot::Mutex;
+
+use super::registry::{ATTACHABLE, Entry};
+use super::tmp;
+use crate::collect::Compacted;
+use crate::observe::sink::naming;
+use crate::observe::{DumpFile, Histogram};
+
+/// For a client to speak, for another request to end, and for the heap's threads to stop.
+const PATIENCE: Duration = Duration::from_secs(5);
+const HEARTBEAT: Duration = Duration::from_millis(200);
+const MAX_REQUEST: u64 = 64 << 10;
+
+/// Starts the process's one listener, unless it is running.
+pub(in crate::observe) fn listen() -> io::Result<()> {
+    static IS_LISTENING: Mutex<bool> = Mutex::new(false);
+    let mut is_listening = IS_LISTENING.lock();
+    if !*is_listening {
+        let listener = bind()?;
+        spawn(move || accept_for_ever(&listener))?;
+        *is_listening = true;
+    }
+    Ok(())
+}
+
+fn bind() -> io::Result<UnixListener> {
+    let directory = PathBuf::from(format!("/tmp/tenure_{}", tmp::user_id()));
+    let path = tmp::path_in(&directory, 0o700).map_err(|error| naming(&directory, error))?;
+    if UnixStream::connect(&path).is_err() {
+        let _ = fs::remove_file(&path);
+    }
+    let listener = UnixListener::bind(&path).map_err(|error| naming(&path, error))?;
+    tmp::remove_at_exit(&path);
+    Ok(listener)
+}
+
+fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    thread::Builder::new().name("tenure-attach".to_owned()).spawn(work).map(drop)
+}
+
+fn accept_for_ever(listener: &UnixListener) {
+    for client in listener.incoming() {
+        // A client that goes away is no concern of the program's.
+        if client.and_then(|client| spawn(move || _ = serve(&client))).is_err() {
+            thread::sleep(HEARTBEAT);
+        }
+    }
+}
+
+fn serve(mut client: &UnixStream) -> io::Result<()> {
+    client.set_read_timeout(Some(PATIENCE))?;
+    client.set_write_timeout(Some(PATIENCE))?;
+    writeln!(client, "tenure 1 {}", tmp::command_line().replace('\n', " "))?;
+    let mut request = Vec::new();
+    if client.take(MAX_REQUEST).read_to_end(&mut request)? == 0 {
+        return Ok(());
+    }
+
+    // The work has its own thread, so that no pause ever waits for the client.
+    let (sender, answered) = mpsc::channel();
+    spawn(move || _ = sender.send(answer(&request)))?;
+    let answer = loop {
+        match answered.recv_timeout(HEARTBEAT) {
+            Ok(answer) => break answer,
+            Err(RecvTimeoutError::Timeout) => writeln!(client, "busy")?,
+            Err(RecvTimeoutError::Disconnected) => {
+                break Err("a destructor panicked in the process".to_owned());
+            }
+        }
+    };
+    let reply = match answer {
+        Ok(text) => text.lines().map(|line| format!("out {line}\n")).collect::<String>() + "done\n",
+        Err(message) => format!("error {}\n", message.replace('\n', " ")),
+    };
+    client.write_all(reply.as_bytes())
+}
+
+fn answer(request: &[u8]) -> Result<String, String> {
+    let [verb, wanted, path] = request.split(|&byte| byte == 0).collect::<Vec<_>>()[..] else {
+        return Err("the request is malformed".to_owned());
+    };
+    let mut heaps = ATTACHABLE.entries();
+    let ids: Vec<_> = heaps.keys().copied().collect();
+    heaps.retain(|id, _| wanted.is_empty() || wanted == id.to_string().as_bytes());
+    match (verb, &heaps.values().collect::<Vec<_>>()[..]) {
+        _ if ids.is_empty() => Err("the process has no heap at the moment".to_owned()),
+        (b"histo", [heap]) => histogram(heap),
+        (b"histo", [_, ..]) => {
+            heaps.iter().map(|(id, heap)| Ok(format!("Heap {id}\n{}\n\n", histogram(heap)?))).collect()
+        }
+        (b"dump", [heap]) => dump(heap, OsStr::from_bytes(path).as_ref()),
+        (b"histo" | b"dump", _) => Err(format!("choose one of the heaps {ids:?} with --heap")),
+        _ => Err("the process does not know this request".to_owned()),
+    }
+}
+
+fn histogram(heap: &Entry) -> Result<String, String> {
+    Ok(inspect(heap, Histogram::of)?.to_string())
+}
+
+fn dump(heap: &Entry, path: &Path) -> Result<String, String> {
+    let failed = |error| format!("the process cannot write {error}");
+    let mut file = DumpFile::create(path).map_err(failed)?;
+    let objects = inspect(heap, |live| file.write(live))?.map_err(failed)?;
+    Ok(format!("Wrote {objects} objects to {}", path.display()))
+}
+
+fn inspect<T>(heap: &Entry, mut look: impl FnMut(&Compacted<'_>) -> T) -> Result<T, String> {
+    let mut seen = None;
+    let outcome =
+        heap.with(PATIENCE, |heap| heap.inspect_within(PATIENCE, &mut |live| seen = Some(look(live))));
+    seen.ok_or_else(|| match outcome {
+        Some(Err(stuck)) => format!(
+            "no safepoint reached in {PATIENCE:?} by {stuck:?}; a thread must call `m.safepoint()` in long loops, and wait inside `m.blocking`"
+        ),
+        _ => "the heap has just ended, or is busy with another request".to_owned(),
+    })
+}
