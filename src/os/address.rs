@@ -1,7 +1,9 @@
 //! Addresses that keep their provenance, and ranges of them.
 
 use std::ops::{Add, Sub};
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
+
+use super::HUGE_PAGE;
 
 /// The size and alignment of everything in the heap.
 pub const WORD: usize = 8;
@@ -17,8 +19,8 @@ unsafe impl Send for Address {}
 unsafe impl Sync for Address {}
 
 impl Address {
-    /// The position of a range that holds nothing.
-    pub const NOWHERE: Self = Self(NonNull::<u64>::dangling().cast());
+    /// The position of a range that holds nothing. No heap starts lower, and rounding it never gives zero.
+    pub const NOWHERE: Self = Self(NonNull::new(ptr::without_provenance_mut(HUGE_PAGE)).unwrap());
 
     #[inline(always)]
     pub const fn new(pointer: NonNull<u8>) -> Self {
