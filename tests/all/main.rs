@@ -1,3 +1,4 @@
 //! The integration tests, one module per topic.
 
 mod flags;
+mod model;

@@ -1,0 +1,80 @@
+//! Random programs run against a heap and against a plain graph, which must agree.
+//!
+//! | Variable | Meaning |
+//! | --- | --- |
+//! | `TENURE_MODEL_SEED` | The first seed. `--nocapture` prints each one, even if the process dies. |
+//! | `TENURE_MODEL_SECONDS` | Go on through the seeds for this long, in place of the usual few. |
+
+mod graph;
+mod machine;
+mod objects;
+mod program;
+mod slots;
+mod threads;
+
+use std::env;
+use std::time::{Duration, Instant};
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use tenure::Heap;
+
+use self::machine::Machine;
+
+fn setting(name: &str) -> Option<u64> {
+    let text = env::var(name).ok()?;
+    Some(text.trim().parse().unwrap_or_else(|_| panic!("{name} must be a whole number, not {text:?}")))
+}
+
+/// `usual` seeds, or as many as fit the time that was asked for.
+fn seeds(usual: usize) -> impl Iterator<Item = u64> {
+    let end = setting("TENURE_MODEL_SECONDS").map(|seconds| Instant::now() + Duration::from_secs(seconds));
+    (setting("TENURE_MODEL_SEED").unwrap_or(0)..)
+        .take(if end.is_some() { usize::MAX } else { usual })
+        .take_while(move |_| end.is_none_or(|end| Instant::now() < end))
+}
+
+/// Runs `test` on the case that `seed` gives, and shrinks that if it fails.
+fn run_case<S: Strategy>(seed: u64, cases: &S, test: impl Fn(S::Value)) {
+    let config = Config {
+        cases: 1,
+        rng_seed: RngSeed::Fixed(seed),
+        failure_persistence: None,
+        max_shrink_time: 5000,
+        ..Config::default()
+    };
+    let outcome = TestRunner::new(config).run(cases, |case| {
+        test(case);
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("TENURE_MODEL_SEED={seed}: {failure}"));
+}
+
+fn heap(seed: u64, flags: &str) -> Heap {
+    println!("TENURE_MODEL_SEED={seed}: {flags}");
+    Heap::new(flags.parse().unwrap()).unwrap()
+}
+
+fn agrees_with_the_model(flags: impl Strategy<Value = String>) {
+    let cases = (flags, program::steps(300));
+    for seed in seeds(24) {
+        run_case(seed, &cases, |(flags, steps)| {
+            let heap = heap(seed, &flags);
+            let mut machine = Machine::alone();
+            machine.run(&heap, &steps);
+            // Its roots outlive the heap.
+            drop(heap);
+            machine.graph.destructors.assert_each_ran_once();
+        });
+    }
+}
+
+#[test]
+fn copying_and_compaction_agree_with_the_model() {
+    agrees_with_the_model(program::flags(program::stop_the_world()));
+}
+
+#[test]
+fn marking_in_slices_agrees_with_the_model() {
+    agrees_with_the_model(program::flags(program::mark_sweep()));
+}

@@ -1,0 +1,156 @@
+//! Every way for an object to hold one pointer.
+
+use std::mem;
+
+use tenure::{Gc, GcAtomic, GcCell, GcMutex, GcRefCell, Mutator, Trace};
+
+use super::objects::Value;
+
+pub trait Slot<'gc> {
+    fn new(m: &'gc Mutator, value: Value<'gc>) -> Self
+    where
+        Self: Sized;
+
+    /// `None` if a forgotten guard has closed it.
+    fn read(&self, m: &'gc Mutator) -> Option<Value<'gc>>;
+
+    /// `None` if it is immutable or closed, or cannot hold that kind.
+    fn write(&self, _m: &'gc Mutator, _value: Value<'gc>, _route: u8) -> Option<()> {
+        None
+    }
+
+    /// The same, through a guard that is then forgotten.
+    fn write_and_forget(&self, _m: &'gc Mutator, _value: Value<'gc>) -> Option<()> {
+        None
+    }
+}
+
+impl<'gc> Slot<'gc> for Value<'gc> {
+    fn new(_: &'gc Mutator, value: Value<'gc>) -> Self {
+        value
+    }
+
+    fn read(&self, _: &'gc Mutator) -> Option<Value<'gc>> {
+        Some(*self)
+    }
+}
+
+pub type Cell<'gc> = GcCell<Value<'gc>>;
+
+impl<'gc> Slot<'gc> for Cell<'gc> {
+    fn new(_: &'gc Mutator, value: Value<'gc>) -> Self {
+        GcCell::new(value)
+    }
+
+    fn read(&self, _: &'gc Mutator) -> Option<Value<'gc>> {
+        Some(self.get())
+    }
+
+    fn write(&self, m: &'gc Mutator, value: Value<'gc>, _route: u8) -> Option<()> {
+        self.set(m, value);
+        Some(())
+    }
+}
+
+/// It points to an object of its own, which holds the value.
+pub type Atomic<'gc> = GcAtomic<Gc<'gc, Value<'gc>>>;
+
+impl<'gc> Slot<'gc> for Atomic<'gc> {
+    fn new(m: &'gc Mutator, value: Value<'gc>) -> Self {
+        GcAtomic::new(Gc::new(m, value))
+    }
+
+    fn read(&self, _: &'gc Mutator) -> Option<Value<'gc>> {
+        Some(*self.load())
+    }
+
+    fn write(&self, m: &'gc Mutator, value: Value<'gc>, route: u8) -> Option<()> {
+        let value = Gc::new(m, value);
+        match route % 3 {
+            0 => self.store(m, value),
+            1 => _ = self.swap(m, value),
+            _ => assert!(self.compare_exchange(m, self.load(), value).is_ok()),
+        }
+        Some(())
+    }
+}
+
+impl<'gc, S: Slot<'gc> + Trace> Slot<'gc> for GcRefCell<S> {
+    fn new(m: &'gc Mutator, value: Value<'gc>) -> Self {
+        GcRefCell::new(S::new(m, value))
+    }
+
+    fn read(&self, m: &'gc Mutator) -> Option<Value<'gc>> {
+        self.try_borrow().ok()?.read(m)
+    }
+
+    fn write(&self, m: &'gc Mutator, value: Value<'gc>, route: u8) -> Option<()> {
+        // Through a shared borrow, only the inner cell's barrier runs.
+        if route % 4 == 0 || self.try_borrow().ok()?.write(m, value, route / 4).is_none() {
+            *self.try_borrow_mut(m).ok()? = S::new(m, value);
+        }
+        Some(())
+    }
+
+    fn write_and_forget(&self, m: &'gc Mutator, value: Value<'gc>) -> Option<()> {
+        let mut guard = self.try_borrow_mut(m).ok()?;
+        *guard = S::new(m, value);
+        mem::forget(guard);
+        Some(())
+    }
+}
+
+impl<'gc, S: Slot<'gc> + Trace> Slot<'gc> for GcMutex<S> {
+    fn new(m: &'gc Mutator, value: Value<'gc>) -> Self {
+        GcMutex::new(S::new(m, value))
+    }
+
+    fn read(&self, m: &'gc Mutator) -> Option<Value<'gc>> {
+        self.try_lock(m)?.read(m)
+    }
+
+    fn write(&self, m: &'gc Mutator, value: Value<'gc>, _route: u8) -> Option<()> {
+        *self.try_lock(m)? = S::new(m, value);
+        Some(())
+    }
+
+    fn write_and_forget(&self, m: &'gc Mutator, value: Value<'gc>) -> Option<()> {
+        let mut guard = self.try_lock(m)?;
+        *guard = S::new(m, value);
+        mem::forget(guard);
+        Some(())
+    }
+}
+
+impl<'gc, S: Slot<'gc>> Slot<'gc> for Box<S> {
+    fn new(m: &'gc Mutator, value: Value<'gc>) -> Self {
+        Box::new(S::new(m, value))
+    }
+
+    fn read(&self, m: &'gc Mutator) -> Option<Value<'gc>> {
+        S::read(self, m)
+    }
+
+    fn write(&self, m: &'gc Mutator, value: Value<'gc>, route: u8) -> Option<()> {
+        S::write(self, m, value, route)
+    }
+}
+
+#[derive(Trace)]
+#[repr(align(64))]
+pub struct Aligned<'gc>(Cell<'gc>);
+
+impl<'gc> Slot<'gc> for Aligned<'gc> {
+    fn new(_: &'gc Mutator, value: Value<'gc>) -> Self {
+        Self(GcCell::new(value))
+    }
+
+    fn read(&self, m: &'gc Mutator) -> Option<Value<'gc>> {
+        assert_eq!(std::hint::black_box(std::ptr::from_ref(self)).addr() % 64, 0);
+        self.0.read(m)
+    }
+
+    fn write(&self, m: &'gc Mutator, value: Value<'gc>, route: u8) -> Option<()> {
+        self.0.write(m, value, route)
+    }
+}
