@@ -52,6 +52,13 @@ impl OutOfMemory {
         Self::new(OutOfMemoryKind::RequestTooLarge, message)
     }
 
+    #[cold]
+    pub(crate) fn too_many_entries(most: usize) -> Self {
+        let message =
+            format!("request too large: this collection holds at most {most} entries; ask for less");
+        Self::new(OutOfMemoryKind::RequestTooLarge, message)
+    }
+
     pub(crate) fn no_safepoint(threads: &[Arc<str>], allowance: usize) -> Self {
         let message = format!(
             "no safepoint reached by thread {threads:?} while a collection was due, and the overflow \

@@ -8,6 +8,7 @@ compile_error!("tenure needs a 64-bit target: it reserves its heap's address spa
 
 mod cell;
 mod collect;
+pub mod collections;
 mod config;
 mod error;
 mod heap;
@@ -21,20 +22,23 @@ mod roots;
 mod space;
 mod sync;
 mod trace;
+mod weak;
 mod world;
 
 pub use cell::{AtomicPointer, GcAtomic, GcCell, GcMutex, GcMutexGuard, GcRefCell, GcRefMut};
+pub use collections::{GcMap, GcSet, GcVec};
 pub use config::{Capacities, ConfigError, HeapConfig, HeapConfigBuilder};
 pub use error::{HeapError, OutOfMemory, OutOfMemoryKind, StackOverflow};
 pub use heap::Heap;
 pub use mutator::{Global, Mutator, Root, RootErr};
 pub use object::HeaderSlice;
 pub use observe::{HeapStats, Histogram, Pauses, TypeCount, Usage};
-pub use ptr::{Gc, Pointee};
+pub use ptr::{ByIdentity, Gc, Pointee};
 pub use tenure_derive::{Share, Trace};
 #[doc(hidden)]
 pub use trace::Check as __Check;
 pub use trace::{In, Share, Trace, Visitor};
+pub use weak::{FinalizationQueue, InternSet, Registration, Weak, WeakMap};
 
 /// Runs the examples in the manual.
 #[cfg(doctest)]

@@ -27,6 +27,14 @@ pub struct GcRefMut<'a, T: Trace>(Writing<'a, RefMut<'a, T>>);
 
 guard_traits!(GcRefMut);
 
+impl<'a, T: Trace> GcRefMut<'a, T> {
+    /// Guards a value in the unit at `position`.
+    #[inline(always)]
+    pub(crate) fn at(m: &'a Mutator, position: usize, value: RefMut<'a, T>) -> Self {
+        Self(Writing::begin(m, position, value))
+    }
+}
+
 impl<T> GcRefCell<T> {
     /// A cell that holds `value`.
     #[inline]

@@ -1,0 +1,243 @@
+//! A growable array in the heap that passes the write barrier by itself. Every collection is made of it.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::mem::{self, needs_drop};
+use std::ops::{Deref, Range};
+use std::{ptr, slice};
+
+use super::storage::Storage;
+use crate::cell::{position, trace_cell};
+use crate::error::OutOfMemory;
+use crate::mutator::{Mutator, owned_bytes};
+use crate::space::CARD;
+use crate::trace::{Trace, Visitor};
+
+/// The only pointer to its storage. It is a cell: it must be changed through its methods, never
+/// assigned to.
+///
+/// It is invariant in `'gc`, or a view with a shorter lifetime could give it storage that then moves.
+pub(super) struct Buffer<'gc, T> {
+    storage: Storage<T>,
+    heap: PhantomData<Cell<&'gc ()>>,
+}
+
+pub(super) const LEAST_CAPACITY: usize = 4;
+
+impl<T> Buffer<'_, T> {
+    #[inline(always)]
+    pub const fn new() -> Self {
+        Self { storage: Storage::empty(), heap: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn capacity(&self) -> usize {
+        self.storage.capacity()
+    }
+
+    #[inline(always)]
+    pub fn is_allocated(&self) -> bool {
+        self.storage.is_allocated()
+    }
+
+    /// Where the barrier finds element `index`.
+    #[inline(always)]
+    pub fn position(&self, index: usize) -> usize {
+        self.storage.position(index)
+    }
+
+    /// # Safety
+    ///
+    /// Each element that is given a pointer passes the barrier.
+    #[inline(always)]
+    pub unsafe fn without_barrier(&mut self) -> &mut [T] {
+        // SAFETY: as in `deref`, and `self` is borrowed exclusively.
+        unsafe { slice::from_raw_parts_mut(self.storage.elements(), self.storage.len()) }
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<T> {
+        let last = self.len().checked_sub(1)?;
+        // SAFETY: the element is initialised, and is given up.
+        unsafe {
+            self.storage.set_len(last);
+            Some(self.storage.elements().add(last).read())
+        }
+    }
+
+    #[inline]
+    pub fn truncate(&mut self, length: usize) {
+        let excess = self.len().saturating_sub(length);
+        if excess > 0 {
+            // SAFETY: they are initialised, and are given up before a destructor can panic.
+            unsafe {
+                self.storage.set_len(length);
+                ptr::slice_from_raw_parts_mut(self.storage.elements().add(length), excess).drop_in_place();
+            }
+        }
+    }
+}
+
+impl<'gc, T: Trace> Buffer<'gc, T> {
+    #[inline]
+    pub fn with_capacity(m: &'gc Mutator, capacity: usize) -> Result<Self, OutOfMemory> {
+        Ok(Self { storage: Storage::allocate(m, capacity)?, heap: PhantomData })
+    }
+
+    /// Moves the elements to the end of `other`, and takes its storage. What is outgrown is left empty,
+    /// so it keeps nothing alive and drops nothing.
+    #[inline]
+    pub fn move_into(&mut self, m: &Mutator, mut other: Self) {
+        other.take_tail(m, self, 0);
+        self.storage = other.storage;
+        m.barrier(position(self), &mut self.storage);
+    }
+
+    #[inline(always)]
+    pub fn reserve(&mut self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
+        if additional > self.capacity() - self.len() { self.grow(m, additional) } else { Ok(()) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow(&mut self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
+        let needed =
+            self.len().checked_add(additional).ok_or_else(|| OutOfMemory::too_many_entries(usize::MAX))?;
+        let capacity = needed.max(self.capacity().saturating_mul(2)).max(LEAST_CAPACITY);
+        self.move_into(m, Self::with_capacity(m, capacity)?);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, m: &'gc Mutator, value: T) -> Result<(), OutOfMemory> {
+        let length = self.len();
+        if length == self.capacity() {
+            self.grow(m, 1)?;
+        }
+        // SAFETY: there is room. The barrier runs no user code, so it may follow the store.
+        unsafe {
+            let place = self.storage.elements().add(length);
+            place.write(value);
+            self.storage.set_len(length + 1);
+            admit(m, self.position(length), &mut *place, 0);
+        }
+        Ok(())
+    }
+
+    /// # Panics
+    ///
+    /// If `index` is out of bounds.
+    #[inline(always)]
+    #[track_caller]
+    pub fn replace(&mut self, m: &Mutator, index: usize, value: T) -> T {
+        self.replace_part(m, index, |element| element, value)
+    }
+
+    /// Replaces the part of an element that `part` picks, which must change nothing itself.
+    #[inline(always)]
+    #[track_caller]
+    pub fn replace_part<P: Trace>(
+        &mut self,
+        m: &Mutator,
+        index: usize,
+        part: impl FnOnce(&mut T) -> &mut P,
+        value: P,
+    ) -> P {
+        let storage = &self.storage;
+        // SAFETY: as in `without_barrier`; `admit` is the barrier.
+        let elements = unsafe { slice::from_raw_parts_mut(storage.elements(), storage.len()) };
+        let place = part(&mut elements[index]);
+        let mut old = mem::replace(place, value);
+        admit(m, storage.position(index), place, owned_bytes::<P, true>(&mut old));
+        old
+    }
+
+    /// Moves the elements of `source` from `start` on to the end of this buffer.
+    ///
+    /// # Panics
+    ///
+    /// If there is no room for them.
+    #[inline]
+    pub fn take_tail(&mut self, m: &Mutator, source: &mut Self, start: usize) {
+        let (length, count) = (self.len(), source[start..].len());
+        assert!(count <= self.capacity() - length);
+        if count > 0 {
+            // SAFETY: the two are distinct, there is room, and the source gives the elements up.
+            unsafe {
+                let from = source.storage.elements().add(start);
+                from.copy_to_nonoverlapping(self.storage.elements().add(length), count);
+                source.storage.set_len(start);
+                self.storage.set_len(length + count);
+            }
+            self.lend(m, length..length + count);
+        }
+    }
+
+    /// The elements in `range`, to change in any way.
+    #[inline]
+    #[track_caller]
+    pub fn lend(&mut self, m: &Mutator, range: Range<usize>) -> &mut [T] {
+        if !self[range.clone()].is_empty() && T::NEEDS_TRACE && !m.is_young(self.position(0)) {
+            let (first, last) = (self.position(range.start), self.position(range.end - 1));
+            (first..last).step_by(CARD).chain([last]).for_each(|at| m.barrier_for_any::<T>(at));
+        }
+        // SAFETY: each has a dirty card now, if it needs one.
+        unsafe { &mut self.without_barrier()[range] }
+    }
+}
+
+/// Tells the heap of `value`, now at `position` in place of one that owned `replaced` bytes off-heap.
+#[inline(always)]
+fn admit<T: Trace>(m: &Mutator, position: usize, value: &mut T, replaced: usize) {
+    m.barrier(position, value);
+    if needs_drop::<T>() {
+        m.recharge(position, replaced, owned_bytes::<T, true>(value));
+    }
+}
+
+impl<T> Buffer<'_, Option<T>> {
+    #[inline(always)]
+    pub fn take(&mut self, index: usize) -> Option<T> {
+        // SAFETY: `None` holds no pointer.
+        unsafe { self.without_barrier()[index].take() }
+    }
+}
+
+impl Buffer<'_, u32> {
+    #[inline(always)]
+    pub fn numbers(&mut self) -> &mut [u32] {
+        // SAFETY: a number is no pointer.
+        unsafe { self.without_barrier() }
+    }
+
+    /// Fills the whole capacity with zeros.
+    pub fn zero(&mut self) {
+        if self.is_allocated() {
+            // SAFETY: that initialises them all.
+            unsafe {
+                self.storage.elements().write_bytes(0, self.capacity());
+                self.storage.set_len(self.capacity());
+            }
+        }
+    }
+}
+
+impl<T> Deref for Buffer<'_, T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        // SAFETY: they are initialised, nothing else leads to them, and they stay put during `'gc`.
+        unsafe { slice::from_raw_parts(self.storage.elements(), self.storage.len()) }
+    }
+}
+
+// SAFETY: it is a cell that holds a pointer, which only `move_into` changes.
+unsafe impl<T: Trace> Trace for Buffer<'_, T> {
+    type Of<'a> = Buffer<'a, T::Of<'a>>;
+
+    #[inline(always)]
+    fn trace<V: Visitor>(&mut self, visitor: &mut V) {
+        trace_cell(position(self), &mut self.storage, visitor);
+    }
+}

@@ -1,0 +1,208 @@
+//! Borrowing a collection.
+
+use std::cell::{Ref, RefCell, RefMut};
+use std::fmt;
+use std::mem::needs_drop;
+use std::ops::{Deref, DerefMut, Index, IndexMut, Range};
+use std::slice::SliceIndex;
+
+use super::buffer::Buffer;
+use crate::mutator::{Mutator, owned_bytes};
+use crate::trace::{Trace, Visitor};
+
+/// A borrow flag for contents that pass the barrier by themselves, as a [`Buffer`] does.
+pub(crate) struct Guarded<T>(RefCell<T>);
+
+impl<T> Guarded<T> {
+    #[inline(always)]
+    pub const fn new(contents: T) -> Self {
+        Self(RefCell::new(contents))
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub fn read(&self) -> Ref<'_, T> {
+        match self.0.try_borrow() {
+            Ok(contents) => contents,
+            Err(_) => conflict("cannot read a collection while it is being changed or is mutably borrowed"),
+        }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub fn write(&self) -> RefMut<'_, T> {
+        match self.0.try_borrow_mut() {
+            Ok(contents) => contents,
+            Err(_) => conflict("cannot change a collection while a guard, iterator or callback borrows it"),
+        }
+    }
+
+    /// `None` if the contents are borrowed mutably.
+    pub fn try_read(&self) -> Option<Ref<'_, T>> {
+        self.0.try_borrow().ok()
+    }
+
+    /// `None` if the contents are borrowed.
+    pub fn try_write(&self) -> Option<RefMut<'_, T>> {
+        self.0.try_borrow_mut().ok()
+    }
+
+    /// Prints the contents with `print`, unless they are being changed.
+    pub fn debug(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        print: impl FnOnce(&T, &mut fmt::Formatter<'_>) -> fmt::Result,
+    ) -> fmt::Result {
+        match self.try_read() {
+            Some(contents) => print(&contents, f),
+            None => f.write_str("<borrowed>"),
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn conflict(message: &str) -> ! {
+    panic!("{message}")
+}
+
+// SAFETY: the contents pass the barrier. At a safepoint the flag can be set only by a forgotten guard.
+unsafe impl<T: Trace> Trace for Guarded<T> {
+    type Of<'a> = Guarded<T::Of<'a>>;
+
+    #[inline(always)]
+    fn trace<V: Visitor>(&mut self, visitor: &mut V) {
+        self.0.get_mut().trace(visitor);
+    }
+}
+
+/// A mutable borrow of the elements of a [`GcVec`](super::GcVec). It dereferences to a slice.
+///
+/// Indexing and the methods here pass the write barrier for just the elements they reach. Any other
+/// mutable slice method, such as `sort`, passes it for all of them, once.
+pub struct SliceMut<'a, 'gc, T: Trace> {
+    buffer: RefMut<'a, Buffer<'gc, T>>,
+    m: &'a Mutator,
+    /// The elements that were lent last, and what they then owned off-heap.
+    lent: Range<usize>,
+    owned: usize,
+}
+
+impl<'a, 'gc, T: Trace> SliceMut<'a, 'gc, T> {
+    #[inline(always)]
+    pub(super) fn new(m: &'a Mutator, buffer: RefMut<'a, Buffer<'gc, T>>) -> Self {
+        Self { buffer, m, lent: 0..0, owned: 0 }
+    }
+
+    /// The element at `index`, if there is one.
+    #[inline]
+    pub fn get_mut(&mut self, index: usize) -> Option<&mut T> {
+        (index < self.len()).then(|| &mut self[index])
+    }
+
+    /// The first element, if there is one.
+    #[inline]
+    pub fn first_mut(&mut self) -> Option<&mut T> {
+        self.get_mut(0)
+    }
+
+    /// The last element, if there is one.
+    #[inline]
+    pub fn last_mut(&mut self) -> Option<&mut T> {
+        self.get_mut(self.len().wrapping_sub(1))
+    }
+
+    /// Exchanges two elements.
+    ///
+    /// # Panics
+    ///
+    /// If an index is out of bounds.
+    #[inline]
+    #[track_caller]
+    pub fn swap(&mut self, a: usize, b: usize) {
+        self.settle();
+        // SAFETY: both pass the barrier below, and nothing can panic in between.
+        unsafe { self.buffer.without_barrier().swap(a, b) }
+        self.m.barrier_for_any::<T>(self.buffer.position(a));
+        self.m.barrier_for_any::<T>(self.buffer.position(b));
+    }
+
+    /// All the elements, of which the caller may change those in `range`.
+    #[inline(always)]
+    unsafe fn lend(&mut self, range: Range<usize>) -> &mut [T] {
+        if range.start < self.lent.start || range.end > self.lent.end {
+            self.settle();
+            self.owned = shallow_bytes(self.buffer.lend(self.m, range.clone()));
+            self.lent = range;
+        }
+        // SAFETY: `range` has passed the barrier, and no collection can run while `m` is borrowed.
+        unsafe { self.buffer.without_barrier() }
+    }
+
+    /// Charges for the change in what the lent elements own off-heap.
+    #[inline(always)]
+    fn settle(&mut self) {
+        if needs_drop::<T>() {
+            let lent = std::mem::take(&mut self.lent);
+            // SAFETY: measuring changes nothing.
+            let owned = shallow_bytes(unsafe { &mut self.buffer.without_barrier()[lent] });
+            self.m.recharge(self.buffer.position(0), std::mem::take(&mut self.owned), owned);
+        }
+    }
+}
+
+#[inline(always)]
+fn shallow_bytes<T: Trace>(elements: &mut [T]) -> usize {
+    if needs_drop::<T>() { elements.iter_mut().map(owned_bytes::<T, false>).sum() } else { 0 }
+}
+
+impl<T: Trace> Drop for SliceMut<'_, '_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.settle();
+    }
+}
+
+impl<T: Trace> Deref for SliceMut<'_, '_, T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.buffer
+    }
+}
+
+impl<T: Trace> DerefMut for SliceMut<'_, '_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: the range is everything.
+        unsafe { self.lend(0..self.len()) }
+    }
+}
+
+impl<T: Trace, I: SliceIndex<[T]>> Index<I> for SliceMut<'_, '_, T> {
+    type Output = I::Output;
+
+    #[inline(always)]
+    fn index(&self, index: I) -> &I::Output {
+        &self.buffer[index]
+    }
+}
+
+impl<T: Trace, I: SliceIndex<[T]> + Clone> IndexMut<I> for SliceMut<'_, '_, T> {
+    #[inline(always)]
+    fn index_mut(&mut self, index: I) -> &mut I::Output {
+        let (part, size) = (&self.buffer[index.clone()], size_of::<T>().max(1));
+        let start = (std::ptr::from_ref(part).addr() - self.buffer.as_ptr().addr()) / size;
+        let end = start + size_of_val(part) / size;
+        // SAFETY: `SliceIndex` is sealed, so the same index picks the same elements again.
+        unsafe { &mut self.lend(start..end)[index] }
+    }
+}
+
+impl<T: Trace + fmt::Debug> fmt::Debug for SliceMut<'_, '_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.buffer.fmt(f)
+    }
+}

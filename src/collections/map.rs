@@ -1,0 +1,336 @@
+//! A hash map.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::hash::Hash;
+
+use super::{Entry, Guarded, KeyHash, MapIter, MapMut, MapRef, Table};
+use crate::Trace;
+use crate::cell::GcRefMut;
+use crate::error::{OutOfMemory, or_panic};
+use crate::mutator::Mutator;
+
+/// A hash map whose entries are in the heap, and which changes through a shared reference.
+///
+/// It iterates in insertion order. A [`Gc`](crate::Gc) key goes by value; wrap it in
+/// [`ByIdentity`](crate::ByIdentity) to go by identity. Keys are hashed with a random secret, once: no
+/// `Hash` or `Eq` runs when the map grows or the heap is collected.
+///
+/// ```
+/// use tenure::{Gc, GcMap, Heap};
+///
+/// Heap::default().enter(|m| {
+///     let counts = GcMap::new();
+///     for word in ["to", "be", "or", "not", "to", "be"] {
+///         *counts.entry(m, Gc::from_str(m, word)).or_insert(0) += 1;
+///     }
+///     assert_eq!(counts.get("be"), Some(2));
+///     assert_eq!(format!("{counts:?}"), r#"{"to": 2, "be": 2, "or": 1, "not": 1}"#);
+/// });
+/// ```
+///
+/// # Panics
+///
+/// As a [`GcVec`](super::GcVec) does: on conflicting borrows, and when the heap is out of memory.
+#[derive(Trace)]
+pub struct GcMap<'gc, K, V>(pub(super) Guarded<Table<'gc, (K, V)>>);
+
+impl<K, V> Table<'_, (K, V)> {
+    /// The place of `key` and its entry.
+    #[inline(always)]
+    pub(super) fn look_up<Q: ?Sized + Eq>(&self, hash: KeyHash, key: &Q) -> Option<(usize, &(K, V))>
+    where
+        K: Borrow<Q>,
+    {
+        self.find(hash, |entry| entry.0.borrow() == key)
+    }
+}
+
+impl<'gc, K, V> GcMap<'gc, K, V> {
+    /// An empty map. It allocates nothing.
+    #[inline]
+    #[must_use]
+    pub const fn new() -> Self {
+        Self(Guarded::new(Table::new()))
+    }
+
+    /// The number of entries.
+    #[inline]
+    #[track_caller]
+    pub fn len(&self) -> usize {
+        self.0.read().len()
+    }
+
+    /// Whether there are no entries.
+    #[inline]
+    #[track_caller]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// How many entries it can hold without allocating, if none is removed meanwhile.
+    #[track_caller]
+    pub fn capacity(&self) -> usize {
+        self.0.read().capacity()
+    }
+
+    /// Borrows the map, to read keys and values by reference.
+    #[inline]
+    #[track_caller]
+    pub fn borrow(&self) -> MapRef<'_, 'gc, K, V> {
+        MapRef(self.0.read())
+    }
+
+    /// Like [`borrow`](Self::borrow), but `None` if the map is borrowed mutably.
+    pub fn try_borrow(&self) -> Option<MapRef<'_, 'gc, K, V>> {
+        self.0.try_read().map(MapRef)
+    }
+
+    /// A clone of the value of `key`.
+    #[inline]
+    #[track_caller]
+    pub fn get<Q: ?Sized + Hash + Eq>(&self, key: &Q) -> Option<V>
+    where
+        K: Borrow<Q>,
+        V: Clone,
+    {
+        self.borrow().get(key).cloned()
+    }
+
+    /// Whether `key` has a value.
+    #[inline]
+    #[track_caller]
+    pub fn contains_key<Q: ?Sized + Hash + Eq>(&self, key: &Q) -> bool
+    where
+        K: Borrow<Q>,
+    {
+        self.borrow().get(key).is_some()
+    }
+
+    /// Removes `key`, and returns its value. The other entries keep their order.
+    #[inline]
+    #[track_caller]
+    pub fn remove<Q: ?Sized + Hash + Eq>(&self, key: &Q) -> Option<V>
+    where
+        K: Borrow<Q>,
+    {
+        Some(self.remove_entry(key)?.1)
+    }
+
+    /// Removes `key`, and returns the stored key with its value.
+    #[inline]
+    #[track_caller]
+    pub fn remove_entry<Q: ?Sized + Hash + Eq>(&self, key: &Q) -> Option<(K, V)>
+    where
+        K: Borrow<Q>,
+    {
+        let hash = KeyHash::of(key);
+        self.0.write().remove(hash, |entry| entry.0.borrow() == key)
+    }
+
+    /// Drops every entry, and keeps the capacity.
+    #[track_caller]
+    pub fn clear(&self) {
+        self.0.write().clear();
+    }
+
+    /// Removes every entry at once, and yields them.
+    #[track_caller]
+    pub fn drain(&self) -> std::vec::IntoIter<(K, V)> {
+        self.0.write().drain().into_iter()
+    }
+
+    /// Clones of the entries. The iterator borrows the map.
+    #[track_caller]
+    pub fn iter(&self) -> MapIter<'_, 'gc, K, V> {
+        MapIter::new(self.0.read())
+    }
+
+    /// Clones of the keys. The iterator borrows the map.
+    #[track_caller]
+    pub fn keys(&self) -> impl ExactSizeIterator<Item = K>
+    where
+        K: Clone,
+    {
+        self.iter().project(|(key, _)| key.clone())
+    }
+
+    /// Clones of the values. The iterator borrows the map.
+    #[track_caller]
+    pub fn values(&self) -> impl ExactSizeIterator<Item = V>
+    where
+        V: Clone,
+    {
+        self.iter().project(|(_, value)| value.clone())
+    }
+
+    /// A clone of the entry at `cursor` or the next one after it, and moves the cursor past it.
+    ///
+    /// Start from zero. A cursor borrows nothing, so a walk can go on across safepoints, removals and
+    /// changes of value. After a new key is added or the capacity is changed, it may miss entries.
+    #[track_caller]
+    pub fn next_entry(&self, cursor: &mut usize) -> Option<(K, V)>
+    where
+        K: Clone,
+        V: Clone,
+    {
+        self.0.read().advance(cursor).cloned()
+    }
+}
+
+impl<'gc, K: Trace, V: Trace> GcMap<'gc, K, V> {
+    /// An empty map with room for `capacity` entries.
+    #[track_caller]
+    pub fn with_capacity(m: &'gc Mutator, capacity: usize) -> Self {
+        or_panic(Self::try_with_capacity(m, capacity))
+    }
+
+    /// Like [`with_capacity`](Self::with_capacity).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    pub fn try_with_capacity(m: &'gc Mutator, capacity: usize) -> Result<Self, OutOfMemory> {
+        let map = Self::new();
+        map.try_reserve(m, capacity)?;
+        Ok(map)
+    }
+
+    /// Makes room for `additional` more entries.
+    #[track_caller]
+    pub fn reserve(&self, m: &'gc Mutator, additional: usize) {
+        or_panic(self.try_reserve(m, additional));
+    }
+
+    /// Like [`reserve`](Self::reserve).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory, or the map would pass 2³⁰ entries. The map is unchanged.
+    #[track_caller]
+    pub fn try_reserve(&self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
+        self.0.write().reserve(m, additional)
+    }
+
+    /// Gives up what capacity it can, unless the heap has no room for the smaller copy.
+    #[track_caller]
+    pub fn shrink_to_fit(&self, m: &'gc Mutator) {
+        self.0.write().shrink_to_fit(m).ok();
+    }
+
+    /// Borrows the map mutably, to change all of its values in place.
+    #[track_caller]
+    pub fn borrow_mut<'a>(&'a self, m: &'a Mutator) -> MapMut<'a, 'gc, K, V> {
+        MapMut(Table::into_entries(self.0.write(), m))
+    }
+
+    /// Borrows the value of `key` mutably, and with it the map.
+    #[inline]
+    #[track_caller]
+    pub fn get_mut<'a, Q: ?Sized + Hash + Eq>(&'a self, m: &'a Mutator, key: &Q) -> Option<GcRefMut<'a, V>>
+    where
+        K: Borrow<Q>,
+    {
+        let (hash, table) = (KeyHash::of(key), self.0.write());
+        let (place, _) = table.look_up(hash, key)?;
+        Some(Table::into_part(table, m, place, |entry| &mut entry.1))
+    }
+
+    /// Keeps the entries that `keep` accepts.
+    #[track_caller]
+    pub fn retain(&self, m: &Mutator, mut keep: impl FnMut(&K, &mut V) -> bool) {
+        self.0.write().retain(|table, place| table.visit(m, place, |(key, value)| keep(key, value)));
+    }
+}
+
+impl<'gc, K: Trace + Hash + Eq, V: Trace> GcMap<'gc, K, V> {
+    /// A map of `entries`.
+    #[track_caller]
+    pub fn from_iter(m: &'gc Mutator, entries: impl IntoIterator<Item = (K, V)>) -> Self {
+        let map = Self::new();
+        map.extend(m, entries);
+        map
+    }
+
+    /// Gives `key` this value, and returns the one it had. A key that is there keeps its place.
+    #[inline]
+    #[track_caller]
+    pub fn insert(&self, m: &'gc Mutator, key: K, value: V) -> Option<V> {
+        or_panic(self.try_insert(m, key, value))
+    }
+
+    /// Like [`insert`](Self::insert).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. The map is unchanged.
+    #[inline]
+    #[track_caller]
+    pub fn try_insert(&self, m: &'gc Mutator, key: K, value: V) -> Result<Option<V>, OutOfMemory> {
+        let (hash, mut table) = (KeyHash::of(&key), self.0.write());
+        match table.look_up(hash, &key) {
+            Some((place, _)) => Ok(Some(table.replace(m, place, |entry| &mut entry.1, value))),
+            None => table.add(m, hash, (key, value)).map(|_| None),
+        }
+    }
+
+    /// The place of `key`, to fill or change with one lookup. It borrows the map mutably.
+    #[inline]
+    #[track_caller]
+    pub fn entry(&self, m: &'gc Mutator, key: K) -> Entry<'_, 'gc, K, V> {
+        let hash = KeyHash::of(&key);
+        Entry::new(m, self.0.write(), hash, key)
+    }
+
+    /// Inserts `entries`.
+    #[track_caller]
+    pub fn extend(&self, m: &'gc Mutator, entries: impl IntoIterator<Item = (K, V)>) {
+        or_panic(self.try_extend(m, entries));
+    }
+
+    /// Like [`extend`](Self::extend).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. The entries inserted until then stay.
+    #[track_caller]
+    pub fn try_extend(
+        &self,
+        m: &'gc Mutator,
+        entries: impl IntoIterator<Item = (K, V)>,
+    ) -> Result<(), OutOfMemory> {
+        // It reserves nothing: the keys may be few, however many the entries.
+        entries.into_iter().try_for_each(|(key, value)| self.try_insert(m, key, value).map(drop))
+    }
+}
+
+impl<K, V> Default for GcMap<'_, K, V> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<K: fmt::Debug, V: fmt::Debug> fmt::Debug for GcMap<'_, K, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.debug(f, |table, f| f.debug_map().entries(table.iter().map(|(k, v)| (k, v))).finish())
+    }
+}
+
+/// Order does not matter.
+impl<K: Hash + Eq, V: PartialEq> PartialEq for GcMap<'_, K, V> {
+    fn eq(&self, other: &Self) -> bool {
+        let theirs = other.borrow();
+        self.len() == other.len() && self.borrow().iter().all(|(key, value)| theirs.get(key) == Some(value))
+    }
+}
+
+impl<K: Hash + Eq, V: Eq> Eq for GcMap<'_, K, V> {}
+
+impl<'a, 'gc, K: Clone, V: Clone> IntoIterator for &'a GcMap<'gc, K, V> {
+    type Item = (K, V);
+    type IntoIter = MapIter<'a, 'gc, K, V>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}

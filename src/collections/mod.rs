@@ -1,0 +1,26 @@
+//! Collections whose storage is in the heap: [`GcVec`], [`GcMap`] and [`GcSet`], with their guards
+//! and iterators.
+//!
+//! Each is a cell: it changes through a shared reference, and checks borrows at run time as a
+//! `RefCell` does. It can be a field, a local or a root, and allocates nothing while it is empty.
+
+mod buffer;
+mod entry;
+mod guard;
+mod hash;
+mod map;
+mod map_guard;
+mod set;
+mod storage;
+mod table;
+mod vec;
+
+pub use entry::Entry;
+pub(crate) use guard::Guarded;
+pub use guard::SliceMut;
+pub(crate) use hash::KeyHash;
+pub use map::GcMap;
+pub use map_guard::{MapIter, MapMut, MapRef};
+pub use set::{GcSet, SetIter, SetRef};
+pub(crate) use table::Table;
+pub use vec::{GcVec, VecIter};

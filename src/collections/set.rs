@@ -1,0 +1,322 @@
+//! A hash set.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::hash::Hash;
+use std::iter::FusedIterator;
+
+use super::{GcMap, MapIter, MapRef};
+use crate::Trace;
+use crate::error::{OutOfMemory, or_panic};
+use crate::mutator::Mutator;
+
+/// A hash set whose values are in the heap. It behaves, and panics, as the keys of a [`GcMap`] do.
+///
+/// ```
+/// use tenure::{ByIdentity, Gc, GcSet, Heap};
+///
+/// Heap::default().enter(|m| {
+///     let (one, twin) = (Gc::new(m, 1), Gc::new(m, 1));
+///     assert_eq!(GcSet::from_iter(m, [one, twin]).len(), 1);
+///     assert_eq!(GcSet::from_iter(m, [one, twin].map(ByIdentity)).len(), 2);
+/// });
+/// ```
+#[derive(Trace)]
+pub struct GcSet<'gc, T>(GcMap<'gc, T, ()>);
+
+impl<'gc, T> GcSet<'gc, T> {
+    /// An empty set. It allocates nothing.
+    #[inline]
+    #[must_use]
+    pub const fn new() -> Self {
+        Self(GcMap::new())
+    }
+
+    /// The number of values.
+    #[track_caller]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there are no values.
+    #[track_caller]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// How many values it can hold without allocating, if none is removed meanwhile.
+    #[track_caller]
+    pub fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
+    /// Borrows the set, to read its values by reference.
+    #[track_caller]
+    pub fn borrow(&self) -> SetRef<'_, 'gc, T> {
+        SetRef(self.0.borrow())
+    }
+
+    /// Whether some value equals `value`.
+    #[inline]
+    #[track_caller]
+    pub fn contains<Q: ?Sized + Hash + Eq>(&self, value: &Q) -> bool
+    where
+        T: Borrow<Q>,
+    {
+        self.0.contains_key(value)
+    }
+
+    /// A clone of the stored value that equals `value`.
+    #[inline]
+    #[track_caller]
+    pub fn get<Q: ?Sized + Hash + Eq>(&self, value: &Q) -> Option<T>
+    where
+        T: Borrow<Q> + Clone,
+    {
+        self.borrow().get(value).cloned()
+    }
+
+    /// Removes `value`, and says whether it was there.
+    #[inline]
+    #[track_caller]
+    pub fn remove<Q: ?Sized + Hash + Eq>(&self, value: &Q) -> bool
+    where
+        T: Borrow<Q>,
+    {
+        self.take(value).is_some()
+    }
+
+    /// Removes the stored value that equals `value`, and returns it.
+    #[inline]
+    #[track_caller]
+    pub fn take<Q: ?Sized + Hash + Eq>(&self, value: &Q) -> Option<T>
+    where
+        T: Borrow<Q>,
+    {
+        Some(self.0.remove_entry(value)?.0)
+    }
+
+    /// Keeps the values that `keep` accepts.
+    #[track_caller]
+    pub fn retain(&self, mut keep: impl FnMut(&T) -> bool) {
+        self.0.0.write().retain(|table, place| keep(&table[place].0));
+    }
+
+    /// Drops every value, and keeps the capacity.
+    #[track_caller]
+    pub fn clear(&self) {
+        self.0.clear();
+    }
+
+    /// Removes every value at once, and yields them.
+    #[track_caller]
+    pub fn drain(&self) -> impl ExactSizeIterator<Item = T> + use<T> {
+        self.0.drain().map(|(value, ())| value)
+    }
+
+    /// Clones of the values, in insertion order. The iterator borrows the set.
+    #[track_caller]
+    pub fn iter(&self) -> SetIter<'_, 'gc, T> {
+        SetIter(self.0.iter())
+    }
+
+    /// A clone of the next value from `cursor`, as in [`GcMap::next_entry`].
+    #[track_caller]
+    pub fn next_value(&self, cursor: &mut usize) -> Option<T>
+    where
+        T: Clone,
+    {
+        Some(self.0.next_entry(cursor)?.0)
+    }
+}
+
+impl<T: Hash + Eq> GcSet<'_, T> {
+    /// Whether `other` has every value of this set.
+    pub fn is_subset(&self, other: &Self) -> bool {
+        self.len() <= other.len() && self.borrow().iter().all(|value| other.contains(value))
+    }
+
+    /// Whether this set has every value of `other`.
+    pub fn is_superset(&self, other: &Self) -> bool {
+        other.is_subset(self)
+    }
+
+    /// Whether the two have no value in common.
+    pub fn is_disjoint(&self, other: &Self) -> bool {
+        let (small, large) = if self.len() <= other.len() { (self, other) } else { (other, self) };
+        !small.borrow().iter().any(|value| large.contains(value))
+    }
+}
+
+impl<T: Hash + Eq + Clone> GcSet<'_, T> {
+    /// Clones of the values that `other` has too.
+    pub fn intersection(&self, other: &Self) -> impl Iterator<Item = T> {
+        self.iter().filter(|value| other.contains(value))
+    }
+
+    /// Clones of the values that `other` lacks.
+    pub fn difference(&self, other: &Self) -> impl Iterator<Item = T> {
+        self.iter().filter(|value| !other.contains(value))
+    }
+
+    /// Clones of the values that just one of the two has.
+    pub fn symmetric_difference(&self, other: &Self) -> impl Iterator<Item = T> {
+        self.difference(other).chain(other.difference(self))
+    }
+
+    /// Clones of the values of both, each once.
+    pub fn union(&self, other: &Self) -> impl Iterator<Item = T> {
+        self.iter().chain(other.difference(self))
+    }
+}
+
+impl<'gc, T: Trace + Hash + Eq> GcSet<'gc, T> {
+    /// An empty set with room for `capacity` values.
+    #[track_caller]
+    pub fn with_capacity(m: &'gc Mutator, capacity: usize) -> Self {
+        Self(GcMap::with_capacity(m, capacity))
+    }
+
+    /// A set of `values`.
+    #[track_caller]
+    pub fn from_iter(m: &'gc Mutator, values: impl IntoIterator<Item = T>) -> Self {
+        let set = Self::new();
+        set.extend(m, values);
+        set
+    }
+
+    /// Makes room for `additional` more values.
+    #[track_caller]
+    pub fn reserve(&self, m: &'gc Mutator, additional: usize) {
+        self.0.reserve(m, additional);
+    }
+
+    /// Like [`reserve`](Self::reserve).
+    ///
+    /// # Errors
+    ///
+    /// As for [`GcMap::try_reserve`].
+    #[track_caller]
+    pub fn try_reserve(&self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
+        self.0.try_reserve(m, additional)
+    }
+
+    /// Gives up what capacity it can, unless the heap has no room for the smaller copy.
+    #[track_caller]
+    pub fn shrink_to_fit(&self, m: &'gc Mutator) {
+        self.0.shrink_to_fit(m);
+    }
+
+    /// Adds `value` unless an equal one is there, and says whether it did.
+    #[inline]
+    #[track_caller]
+    pub fn insert(&self, m: &'gc Mutator, value: T) -> bool {
+        or_panic(self.try_insert(m, value))
+    }
+
+    /// Like [`insert`](Self::insert).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. The set is unchanged.
+    #[inline]
+    #[track_caller]
+    pub fn try_insert(&self, m: &'gc Mutator, value: T) -> Result<bool, OutOfMemory> {
+        Ok(self.0.try_insert(m, value, ())?.is_none())
+    }
+
+    /// Inserts `values`.
+    #[track_caller]
+    pub fn extend(&self, m: &'gc Mutator, values: impl IntoIterator<Item = T>) {
+        or_panic(self.try_extend(m, values));
+    }
+
+    /// Like [`extend`](Self::extend).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. The values inserted until then stay.
+    #[track_caller]
+    pub fn try_extend(
+        &self,
+        m: &'gc Mutator,
+        values: impl IntoIterator<Item = T>,
+    ) -> Result<(), OutOfMemory> {
+        self.0.try_extend(m, values.into_iter().map(|value| (value, ())))
+    }
+}
+
+impl<T> Default for GcSet<'_, T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for GcSet<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.0.debug(f, |_, f| self.borrow().fmt(f))
+    }
+}
+
+/// Order does not matter.
+impl<T: Hash + Eq> PartialEq for GcSet<'_, T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T: Hash + Eq> Eq for GcSet<'_, T> {}
+
+impl<'a, 'gc, T: Clone> IntoIterator for &'a GcSet<'gc, T> {
+    type Item = T;
+    type IntoIter = SetIter<'a, 'gc, T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+/// A shared borrow of a [`GcSet`].
+pub struct SetRef<'a, 'gc, T>(MapRef<'a, 'gc, T, ()>);
+
+impl<T> SetRef<'_, '_, T> {
+    /// The stored value that equals `value`.
+    #[inline]
+    pub fn get<Q: ?Sized + Hash + Eq>(&self, value: &Q) -> Option<&T>
+    where
+        T: Borrow<Q>,
+    {
+        Some(self.0.get_key_value(value)?.0)
+    }
+
+    /// The values, in insertion order.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &T> + Clone {
+        self.0.keys()
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for SetRef<'_, '_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
+    }
+}
+
+/// Clones of the values of a [`GcSet`], which it borrows.
+#[derive(Debug)]
+pub struct SetIter<'a, 'gc, T>(MapIter<'a, 'gc, T, ()>);
+
+impl<T: Clone> Iterator for SetIter<'_, '_, T> {
+    type Item = T;
+
+    #[inline]
+    fn next(&mut self) -> Option<T> {
+        Some(self.0.next()?.0)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+impl<T: Clone> ExactSizeIterator for SetIter<'_, '_, T> {}
+impl<T: Clone> FusedIterator for SetIter<'_, '_, T> {}

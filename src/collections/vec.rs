@@ -1,0 +1,497 @@
+//! A growable array.
+
+use std::cell::Ref;
+use std::fmt;
+use std::iter::FusedIterator;
+use std::ops::{Range, RangeBounds};
+
+use super::buffer::Buffer;
+use super::{Guarded, SliceMut};
+use crate::Trace;
+use crate::error::{OutOfMemory, or_panic};
+use crate::mutator::Mutator;
+
+/// A `Vec` whose elements are in the heap, and which changes through a shared reference.
+///
+/// Use it as a field, or put it in a [`Gc`](crate::Gc) to share it. A write costs the next young
+/// collection one card, however long the vector is.
+///
+/// ```
+/// use tenure::{Gc, GcVec, Heap};
+///
+/// Heap::default().enter(|m| {
+///     let words = Gc::new(m, GcVec::new());
+///     words.push(m, Gc::from_str(m, "pear"));
+///     words.push(m, Gc::from_str(m, "fig"));
+///     words.borrow_mut(m).sort();
+///     assert_eq!(&*words.get(0).unwrap(), "fig");
+/// });
+/// ```
+///
+/// # Panics
+///
+/// As with a `RefCell`, changing it panics while a guard or iterator borrows it, and so does reading it
+/// while it is borrowed mutably. A method that allocates panics if the heap is out of memory; it has a
+/// `try_` form, or cannot fail after [`try_reserve`](Self::try_reserve).
+#[derive(Trace)]
+pub struct GcVec<'gc, T>(Guarded<Buffer<'gc, T>>);
+
+impl<'gc, T> GcVec<'gc, T> {
+    /// An empty vector. It allocates nothing.
+    #[inline]
+    #[must_use]
+    pub const fn new() -> Self {
+        Self(Guarded::new(Buffer::new()))
+    }
+
+    /// The number of elements.
+    #[inline]
+    #[track_caller]
+    pub fn len(&self) -> usize {
+        self.0.read().len()
+    }
+
+    /// Whether there are no elements.
+    #[inline]
+    #[track_caller]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// How many elements it can hold without allocating.
+    #[track_caller]
+    pub fn capacity(&self) -> usize {
+        self.0.read().capacity()
+    }
+
+    /// Borrows the elements as a slice.
+    #[inline]
+    #[track_caller]
+    pub fn borrow(&self) -> Ref<'_, [T]> {
+        Ref::map(self.0.read(), |buffer| &**buffer)
+    }
+
+    /// Like [`borrow`](Self::borrow), but `None` if the vector is borrowed mutably.
+    pub fn try_borrow(&self) -> Option<Ref<'_, [T]>> {
+        Some(Ref::map(self.0.try_read()?, |buffer| &**buffer))
+    }
+
+    /// Removes the last element.
+    #[inline]
+    #[track_caller]
+    pub fn pop(&self) -> Option<T> {
+        self.0.write().pop()
+    }
+
+    /// Drops the elements after the first `length`.
+    #[inline]
+    #[track_caller]
+    pub fn truncate(&self, length: usize) {
+        self.0.write().truncate(length);
+    }
+
+    /// Drops every element, and keeps the capacity.
+    #[track_caller]
+    pub fn clear(&self) {
+        self.truncate(0);
+    }
+
+    /// Whether some element equals `value`.
+    #[track_caller]
+    pub fn contains(&self, value: &T) -> bool
+    where
+        T: PartialEq,
+    {
+        self.borrow().contains(value)
+    }
+}
+
+impl<T: Clone> GcVec<'_, T> {
+    /// A clone of the element at `index`, if there is one.
+    #[inline]
+    #[track_caller]
+    pub fn get(&self, index: usize) -> Option<T> {
+        self.0.read().get(index).cloned()
+    }
+
+    /// A clone of the first element.
+    #[inline]
+    #[track_caller]
+    pub fn first(&self) -> Option<T> {
+        self.get(0)
+    }
+
+    /// A clone of the last element.
+    #[inline]
+    #[track_caller]
+    pub fn last(&self) -> Option<T> {
+        self.0.read().last().cloned()
+    }
+
+    /// Clones of the elements. The iterator borrows the vector.
+    #[inline]
+    #[track_caller]
+    pub fn iter(&self) -> VecIter<'_, T> {
+        let elements = self.borrow();
+        VecIter { rest: 0..elements.len(), elements }
+    }
+
+    /// Clones the elements out of the heap.
+    #[track_caller]
+    pub fn to_vec(&self) -> Vec<T> {
+        self.borrow().to_vec()
+    }
+}
+
+impl<'gc, T: Trace> GcVec<'gc, T> {
+    /// An empty vector with room for `capacity` elements.
+    #[inline]
+    #[track_caller]
+    pub fn with_capacity(m: &'gc Mutator, capacity: usize) -> Self {
+        or_panic(Self::try_with_capacity(m, capacity))
+    }
+
+    /// Like [`with_capacity`](Self::with_capacity).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    pub fn try_with_capacity(m: &'gc Mutator, capacity: usize) -> Result<Self, OutOfMemory> {
+        Ok(Self(Guarded::new(Buffer::with_capacity(m, capacity)?)))
+    }
+
+    /// A vector of `values`.
+    #[inline]
+    #[track_caller]
+    pub fn from_iter(m: &'gc Mutator, values: impl IntoIterator<Item = T>) -> Self {
+        or_panic(Self::try_from_iter(m, values))
+    }
+
+    /// Like [`from_iter`](Self::from_iter).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    pub fn try_from_iter(m: &'gc Mutator, values: impl IntoIterator<Item = T>) -> Result<Self, OutOfMemory> {
+        let values = values.into_iter();
+        let vector = Self::try_with_capacity(m, values.size_hint().0)?;
+        vector.try_extend(m, values)?;
+        Ok(vector)
+    }
+
+    /// Borrows the elements mutably, to index, sort or otherwise change them in place.
+    #[inline]
+    #[track_caller]
+    pub fn borrow_mut<'a>(&'a self, m: &'a Mutator) -> SliceMut<'a, 'gc, T> {
+        SliceMut::new(m, self.0.write())
+    }
+
+    /// Like [`borrow_mut`](Self::borrow_mut), but `None` if the vector is borrowed.
+    pub fn try_borrow_mut<'a>(&'a self, m: &'a Mutator) -> Option<SliceMut<'a, 'gc, T>> {
+        Some(SliceMut::new(m, self.0.try_write()?))
+    }
+
+    /// Makes room for `additional` more elements.
+    #[track_caller]
+    pub fn reserve(&self, m: &'gc Mutator, additional: usize) {
+        or_panic(self.try_reserve(m, additional));
+    }
+
+    /// Like [`reserve`](Self::reserve).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. The vector is unchanged.
+    #[inline]
+    #[track_caller]
+    pub fn try_reserve(&self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
+        self.0.write().reserve(m, additional)
+    }
+
+    /// Gives up the unused capacity, unless the heap has no room for the smaller copy.
+    #[track_caller]
+    pub fn shrink_to_fit(&self, m: &'gc Mutator) {
+        let mut buffer = self.0.write();
+        if buffer.len() < buffer.capacity()
+            && let Ok(exact) = Buffer::with_capacity(m, buffer.len())
+        {
+            buffer.move_into(m, exact);
+        }
+    }
+
+    /// Appends `value`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn push(&self, m: &'gc Mutator, value: T) {
+        or_panic(self.try_push(m, value));
+    }
+
+    /// Like [`push`](Self::push).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. The vector is unchanged.
+    #[inline(always)]
+    #[track_caller]
+    pub fn try_push(&self, m: &'gc Mutator, value: T) -> Result<(), OutOfMemory> {
+        self.0.write().push(m, value)
+    }
+
+    /// Stores `value` at `index`, and returns what was there.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is out of bounds.
+    #[inline(always)]
+    #[track_caller]
+    pub fn set(&self, m: &Mutator, index: usize, value: T) -> T {
+        self.0.write().replace(m, index, value)
+    }
+
+    /// Exchanges two elements.
+    ///
+    /// # Panics
+    ///
+    /// If an index is out of bounds.
+    #[inline]
+    #[track_caller]
+    pub fn swap(&self, m: &Mutator, a: usize, b: usize) {
+        self.borrow_mut(m).swap(a, b);
+    }
+
+    /// Puts `value` at `index`, and shifts the later elements up.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is greater than the length.
+    #[track_caller]
+    pub fn insert(&self, m: &'gc Mutator, index: usize, value: T) {
+        or_panic(self.try_insert(m, index, value));
+    }
+
+    /// Like [`insert`](Self::insert).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. The vector is unchanged.
+    #[track_caller]
+    pub fn try_insert(&self, m: &'gc Mutator, index: usize, value: T) -> Result<(), OutOfMemory> {
+        let mut buffer = self.0.write();
+        let length = buffer.len();
+        assert!(index <= length, "cannot insert at index {index} of a vector of length {length}");
+        buffer.push(m, value)?;
+        buffer.lend(m, index..length + 1).rotate_right(1);
+        Ok(())
+    }
+
+    /// Removes the element at `index`, and shifts the later ones down.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is out of bounds.
+    #[track_caller]
+    pub fn remove(&self, m: &Mutator, index: usize) -> T {
+        let mut buffer = self.0.write();
+        let length = check_removal(index, buffer.len());
+        buffer.lend(m, index..length).rotate_left(1);
+        buffer.pop().expect("the index was checked")
+    }
+
+    /// Removes the element at `index`, and puts the last one in its place.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is out of bounds.
+    #[inline]
+    #[track_caller]
+    pub fn swap_remove(&self, m: &Mutator, index: usize) -> T {
+        let mut buffer = self.0.write();
+        check_removal(index, buffer.len());
+        let last = buffer.pop().expect("the index was checked");
+        if index == buffer.len() { last } else { buffer.replace(m, index, last) }
+    }
+
+    /// Removes the elements in `range` at once, and yields them.
+    ///
+    /// # Panics
+    ///
+    /// If the range is out of bounds.
+    #[track_caller]
+    pub fn drain(&self, m: &Mutator, range: impl RangeBounds<usize>) -> std::vec::IntoIter<T> {
+        let mut buffer = self.0.write();
+        let (start, end) = (range.start_bound().cloned(), range.end_bound().cloned());
+        let (length, count) = (buffer.len(), buffer[(start, end)].len());
+        let tail = buffer[(start, std::ops::Bound::Unbounded)].len();
+        if count > 0 && count < tail {
+            buffer.lend(m, length - tail..length).rotate_left(count);
+        }
+        let mut drained: Vec<T> = (0..count).map(|_| buffer.pop().expect("the range was checked")).collect();
+        drained.reverse();
+        drained.into_iter()
+    }
+
+    /// Keeps the elements that `keep` accepts, in order. If `keep` panics, none is lost.
+    #[track_caller]
+    pub fn retain(&self, m: &Mutator, mut keep: impl FnMut(&T) -> bool) {
+        let mut buffer = self.0.write();
+        let Some(first) = buffer.iter().position(|element| !keep(element)) else { return };
+        let length = buffer.len();
+        let (rest, mut kept) = (buffer.lend(m, first..length), 0);
+        for index in 1..rest.len() {
+            if keep(&rest[index]) {
+                rest.swap(kept, index);
+                kept += 1;
+            }
+        }
+        buffer.truncate(first + kept);
+    }
+
+    /// Appends `values`.
+    #[inline]
+    #[track_caller]
+    pub fn extend(&self, m: &'gc Mutator, values: impl IntoIterator<Item = T>) {
+        or_panic(self.try_extend(m, values));
+    }
+
+    /// Like [`extend`](Self::extend).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. The values appended until then stay.
+    #[inline]
+    #[track_caller]
+    pub fn try_extend(
+        &self,
+        m: &'gc Mutator,
+        values: impl IntoIterator<Item = T>,
+    ) -> Result<(), OutOfMemory> {
+        let mut values = values.into_iter();
+        self.try_reserve(m, values.size_hint().0)?;
+        // The vector is not borrowed between values, so the iterator may read it.
+        values.try_for_each(|value| self.try_push(m, value))
+    }
+
+    /// Appends clones of `values`.
+    #[track_caller]
+    pub fn extend_from_slice(&self, m: &'gc Mutator, values: &[T])
+    where
+        T: Clone,
+    {
+        self.extend(m, values.iter().cloned());
+    }
+
+    /// Truncates the vector to `length`, or fills it up to that with clones of `value`.
+    #[track_caller]
+    pub fn resize(&self, m: &'gc Mutator, length: usize, value: T)
+    where
+        T: Clone,
+    {
+        self.truncate(length);
+        self.extend(m, std::iter::repeat_n(value, length - self.len()));
+    }
+
+    /// Moves the elements of `other`, which is another vector, to the end of this one.
+    #[track_caller]
+    pub fn append(&self, m: &'gc Mutator, other: &Self) {
+        let (mut buffer, mut source) = (self.0.write(), other.0.write());
+        or_panic(buffer.reserve(m, source.len()));
+        buffer.take_tail(m, &mut source, 0);
+    }
+
+    /// Moves the elements from `index` on to a new vector.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is greater than the length.
+    #[must_use = "use `truncate` if the rest is not needed"]
+    #[track_caller]
+    pub fn split_off(&self, m: &'gc Mutator, index: usize) -> Self {
+        or_panic(self.try_split_off(m, index))
+    }
+
+    /// Like [`split_off`](Self::split_off).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. The vector is unchanged.
+    #[track_caller]
+    pub fn try_split_off(&self, m: &'gc Mutator, index: usize) -> Result<Self, OutOfMemory> {
+        let mut buffer = self.0.write();
+        let mut tail = Buffer::with_capacity(m, buffer[index..].len())?;
+        tail.take_tail(m, &mut buffer, index);
+        Ok(Self(Guarded::new(tail)))
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+fn check_removal(index: usize, length: usize) -> usize {
+    assert!(index < length, "cannot remove index {index} from a vector of length {length}");
+    length
+}
+
+impl<T> Default for GcVec<'_, T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for GcVec<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.debug(f, |buffer, f| buffer.fmt(f))
+    }
+}
+
+impl<T: PartialEq> PartialEq for GcVec<'_, T> {
+    fn eq(&self, other: &Self) -> bool {
+        *self.borrow() == *other.borrow()
+    }
+}
+
+impl<T: Eq> Eq for GcVec<'_, T> {}
+
+impl<'a, T: Clone> IntoIterator for &'a GcVec<'_, T> {
+    type Item = T;
+    type IntoIter = VecIter<'a, T>;
+
+    fn into_iter(self) -> VecIter<'a, T> {
+        self.iter()
+    }
+}
+
+/// Clones of the elements of a [`GcVec`], which it borrows.
+#[derive(Debug)]
+pub struct VecIter<'a, T> {
+    elements: Ref<'a, [T]>,
+    rest: Range<usize>,
+}
+
+impl<T: Clone> Iterator for VecIter<'_, T> {
+    type Item = T;
+
+    #[inline]
+    fn next(&mut self) -> Option<T> {
+        self.elements.get(self.rest.next()?).cloned()
+    }
+
+    fn nth(&mut self, skipped: usize) -> Option<T> {
+        self.elements.get(self.rest.nth(skipped)?).cloned()
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.rest.size_hint()
+    }
+}
+
+impl<T: Clone> DoubleEndedIterator for VecIter<'_, T> {
+    #[inline]
+    fn next_back(&mut self) -> Option<T> {
+        self.elements.get(self.rest.next_back()?).cloned()
+    }
+}
+
+impl<T: Clone> ExactSizeIterator for VecIter<'_, T> {}
+impl<T: Clone> FusedIterator for VecIter<'_, T> {}

@@ -1,0 +1,99 @@
+//! A pointer to a link.
+
+use std::marker::PhantomData;
+
+use crate::error::OutOfMemory;
+use crate::mutator::Mutator;
+use crate::object::{Body, Inbox, Link, LinkFields, Object, Single};
+use crate::os::Address;
+use crate::ptr::{Gc, Pointee};
+use crate::trace::{Trace, Visitor};
+
+/// A link's token holds a ticket of its maker's choice here, and above it the tag of the key's pointer.
+const TICKET: u64 = (1 << 48) - 1;
+
+/// A strong pointer to a link, and so a weak one to the link's key. It does not know the key's type.
+#[derive(Clone, Copy)]
+pub(super) struct Edge<'gc>(Address, PhantomData<(&'gc (), *const ())>);
+
+impl<'gc> Edge<'gc> {
+    /// When `key` dies, `ticket` is posted to `inbox`. Until then `value` stays alive.
+    #[inline]
+    pub fn new<K: ?Sized + Pointee>(
+        m: &'gc Mutator,
+        key: Gc<'gc, K>,
+        value: Option<Object>,
+        inbox: Option<Gc<'gc, Inbox>>,
+        ticket: u64,
+    ) -> Result<Self, OutOfMemory> {
+        const { assert!(K::ADDRESS_MASK as u64 & TICKET == TICKET) }
+        let fields = LinkFields {
+            key: Some(Gc::object(key).address()),
+            value: value.map(Object::address),
+            inbox: inbox.map(Gc::word),
+            token: (Gc::word(key).get() & !K::ADDRESS_MASK) as u64 | ticket & TICKET,
+        };
+        // SAFETY: a link is laid out as a `Single`, and every object this thread has is in `m`'s heap.
+        let link = unsafe {
+            m.create::<Link>(0, |place| {
+                Single::write(place, fields);
+                0
+            })
+        };
+        Ok(Self(link?, PhantomData))
+    }
+
+    #[inline(always)]
+    fn fields(self) -> LinkFields {
+        // SAFETY: `new` made a link, which stays put during `'gc`.
+        unsafe { Link::new(Object::at(self.0)) }.get()
+    }
+
+    #[inline]
+    pub fn is_alive(self) -> bool {
+        self.fields().key.is_some()
+    }
+
+    #[inline]
+    pub fn leads_to(self, object: Object) -> bool {
+        self.fields().key == Some(object.address())
+    }
+
+    #[inline]
+    pub fn ticket(self) -> u64 {
+        ticket_of(self.fields().token)
+    }
+
+    /// # Safety
+    ///
+    /// The key was given as a `Gc<K>`.
+    #[inline]
+    pub unsafe fn key<K: ?Sized + Pointee>(self) -> Option<Gc<'gc, K>> {
+        let LinkFields { key, token, .. } = self.fields();
+        // SAFETY: a key that is not cleared is alive and up to date, and this restores its tag.
+        key.map(|key| unsafe { Gc::from_word(key.with(key.get() | token as usize & !K::ADDRESS_MASK)) })
+    }
+
+    /// # Safety
+    ///
+    /// The value is the object of a `Gc<V>`.
+    #[inline]
+    pub unsafe fn value<V: Trace>(self) -> Option<Gc<'gc, V>> {
+        // SAFETY: it is cleared with the key, and is otherwise alive and up to date.
+        self.fields().value.map(|value| unsafe { Gc::from_word(value) })
+    }
+}
+
+pub(super) fn ticket_of(token: u64) -> u64 {
+    token & TICKET
+}
+
+// SAFETY: it is one pointer, to an object of that shape.
+unsafe impl Trace for Edge<'_> {
+    type Of<'a> = Edge<'a>;
+
+    #[inline(always)]
+    fn trace<V: Visitor>(&mut self, visitor: &mut V) {
+        visitor.edge(&mut self.0, Some(Link::SHAPE));
+    }
+}

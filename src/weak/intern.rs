@@ -1,0 +1,182 @@
+//! A set that holds its values weakly, and finds them by content.
+
+use std::cell::Cell;
+use std::fmt;
+use std::hash::Hash;
+use std::marker::PhantomData;
+
+use super::table::WeakTable;
+use crate::collections::KeyHash;
+use crate::error::{OutOfMemory, or_panic};
+use crate::mutator::Mutator;
+use crate::ptr::{Gc, Pointee};
+use crate::trace::{Trace, Visitor};
+
+/// Gives equal values one object, so that they compare by [`Gc::ptr_eq`], without keeping any alive.
+///
+/// ```
+/// use tenure::{Gc, Heap, InternSet};
+///
+/// Heap::default().enter(|m| {
+///     let names = m.root(InternSet::new());
+///     let name = names.borrow(m).intern(m, "init");
+///     assert!(Gc::ptr_eq(name, names.borrow(m).intern(m, "init")));
+///     m.collect_minor();
+///     assert!(names.borrow(m).is_empty());
+/// });
+/// ```
+///
+/// # Panics
+///
+/// A method that allocates panics if the heap is out of memory, and has a `try_` form. A `matches`
+/// callback must not change or count the set.
+pub struct InternSet<'gc, T: ?Sized = str> {
+    /// Each link has a `Gc<T>` for its key.
+    table: WeakTable<'gc, ()>,
+    values: PhantomData<Cell<Gc<'gc, T>>>,
+}
+
+impl<T: ?Sized> InternSet<'_, T> {
+    /// An empty set. It allocates nothing.
+    #[must_use]
+    pub const fn new() -> Self {
+        Self { table: WeakTable::new(), values: PhantomData }
+    }
+
+    /// The number of values that no collection has found dead.
+    pub fn len(&self) -> usize {
+        self.table.purged().len()
+    }
+
+    /// Whether there are no values.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+impl<'gc> InternSet<'gc, str> {
+    /// The one string in the set that equals `text`, which is copied to the heap if there is none.
+    #[inline]
+    #[track_caller]
+    pub fn intern(&self, m: &'gc Mutator, text: &str) -> Gc<'gc, str> {
+        or_panic(self.try_intern(m, text))
+    }
+
+    /// Like [`intern`](Self::intern).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    pub fn try_intern(&self, m: &'gc Mutator, text: &str) -> Result<Gc<'gc, str>, OutOfMemory> {
+        self.try_intern_with(m, text, |known| known == text, || Gc::try_from_str(m, text))
+    }
+}
+
+impl<'gc, T: ?Sized + Pointee> InternSet<'gc, T> {
+    /// The value that equals `value`, if it was interned with itself for its key.
+    #[inline]
+    pub fn get(&self, value: &T) -> Option<Gc<'gc, T>>
+    where
+        T: Hash + Eq,
+    {
+        self.find(value, |known| known == value)
+    }
+
+    /// The value that was interned under a key that hashes as `key` does, and that `matches`.
+    #[inline]
+    pub fn find(&self, key: impl Hash, matches: impl FnMut(&T) -> bool) -> Option<Gc<'gc, T>> {
+        self.find_hashed(KeyHash::of(&key), matches)
+    }
+
+    #[inline(always)]
+    fn find_hashed(&self, hash: KeyHash, mut matches: impl FnMut(&T) -> bool) -> Option<Gc<'gc, T>> {
+        let mut found = None;
+        self.table.read().find(hash, |&(edge, ())| {
+            // SAFETY: it is a link of this set, whose type is invariant.
+            found = unsafe { edge.key::<T>() }.filter(|known| matches(known));
+            found.is_some()
+        });
+        found
+    }
+
+    /// What [`find`](Self::find) gives, or else what `make` gives, which is added under `key`.
+    ///
+    /// `key` is the content, or a hash of it that you already have. `make` may intern other values.
+    ///
+    /// ```
+    /// use tenure::{Gc, HeaderSlice, Heap, InternSet};
+    ///
+    /// Heap::default().enter(|m| {
+    ///     let strings = InternSet::<HeaderSlice<u32, u8>>::new();
+    ///     let intern = |bytes: &[u8]| {
+    ///         let hash = bytes.iter().fold(0u32, |hash, &byte| hash.rotate_left(5) ^ u32::from(byte));
+    ///         let make = || Gc::with_header(m, hash, bytes);
+    ///         strings.intern_with(m, bytes, |known| known.slice == *bytes, make)
+    ///     };
+    ///     assert!(Gc::ptr_eq(intern(b"this"), intern(b"this")));
+    /// });
+    /// ```
+    #[inline]
+    #[track_caller]
+    pub fn intern_with(
+        &self,
+        m: &'gc Mutator,
+        key: impl Hash,
+        matches: impl FnMut(&T) -> bool,
+        make: impl FnOnce() -> Gc<'gc, T>,
+    ) -> Gc<'gc, T> {
+        or_panic(self.try_intern_with(m, key, matches, || Ok(make())))
+    }
+
+    /// Like [`intern_with`](Self::intern_with).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory, or `make` says so.
+    #[inline]
+    pub fn try_intern_with(
+        &self,
+        m: &'gc Mutator,
+        key: impl Hash,
+        matches: impl FnMut(&T) -> bool,
+        make: impl FnOnce() -> Result<Gc<'gc, T>, OutOfMemory>,
+    ) -> Result<Gc<'gc, T>, OutOfMemory> {
+        let hash = KeyHash::of(&key);
+        if let Some(known) = self.find_hashed(hash, matches) {
+            return Ok(known);
+        }
+        let value = make()?;
+        let edge = self.table.link(m, value, None, hash.get().into())?;
+        self.table.purged().add(m, hash, (edge, ()))?;
+        Ok(value)
+    }
+
+    /// The values as they are now, in insertion order. The iterator does not borrow the set.
+    pub fn iter(&self) -> std::vec::IntoIter<Gc<'gc, T>> {
+        // SAFETY: as in `find_hashed`.
+        self.table.snapshot(|edge| unsafe { edge.key() })
+    }
+}
+
+impl<T: ?Sized> Default for InternSet<'_, T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T: ?Sized + Pointee + fmt::Debug> fmt::Debug for InternSet<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
+    }
+}
+
+// SAFETY: the table holds every pointer, and the values' type is rebound as a `Gc`'s is.
+unsafe impl<T: ?Sized + Pointee> Trace for InternSet<'_, T> {
+    type Of<'a> = InternSet<'a, T::Rebound<'a>>;
+
+    #[inline]
+    fn trace<V: Visitor>(&mut self, visitor: &mut V) {
+        self.table.trace(visitor);
+    }
+}

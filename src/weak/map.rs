@@ -1,0 +1,182 @@
+//! A map that holds its keys weakly.
+
+use std::cell::Cell;
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::edge::Edge;
+use super::table::WeakTable;
+use crate::collections::KeyHash;
+use crate::error::{OutOfMemory, or_panic};
+use crate::mutator::Mutator;
+use crate::ptr::{Gc, Pointee};
+use crate::trace::{Trace, Visitor};
+
+/// A map from objects, by identity, whose entries last only as long as their keys.
+///
+/// Each entry is an ephemeron: it keeps its value alive while something else keeps its key alive, so a
+/// value may point to its own key or to another. A value has an object of its own, and comes back as a
+/// [`Gc`]; make it a cell to change it in place.
+///
+/// ```
+/// use tenure::{Gc, Heap, WeakMap};
+///
+/// Heap::default().enter(|m| {
+///     let notes = m.root(WeakMap::new());
+///     let kept = m.root(Gc::from_str(m, "kept"));
+///     notes.borrow(m).insert(m, kept.get(m), 1);
+///     notes.borrow(m).insert(m, Gc::from_str(m, "lost"), 2);
+///     m.collect_minor();
+///     assert_eq!(notes.borrow(m).len(), 1);
+///     assert_eq!(*notes.borrow(m).get(kept.get(m)).unwrap(), 1);
+/// });
+/// ```
+pub struct WeakMap<'gc, K: ?Sized, V> {
+    /// Each link has a `Gc<K>` for its key and a `Gc<V>` for its value.
+    table: WeakTable<'gc, ()>,
+    types: PhantomData<Invariant<'gc, K, V>>,
+}
+
+type Invariant<'gc, K, V> = Cell<(Gc<'gc, K>, Gc<'gc, V>)>;
+
+impl<K: ?Sized, V> WeakMap<'_, K, V> {
+    /// An empty map. It allocates nothing.
+    #[must_use]
+    pub const fn new() -> Self {
+        Self { table: WeakTable::new(), types: PhantomData }
+    }
+
+    /// The number of entries whose keys no collection has found dead.
+    pub fn len(&self) -> usize {
+        self.table.purged().len()
+    }
+
+    /// Whether there are no entries.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Removes every entry.
+    pub fn clear(&self) {
+        self.table.purged().clear();
+    }
+}
+
+impl<'gc, K: ?Sized + Pointee, V: Trace> WeakMap<'gc, K, V> {
+    #[inline]
+    fn hash(key: Gc<'gc, K>) -> KeyHash {
+        KeyHash::from_bits(Gc::identity_hash(key))
+    }
+
+    #[inline]
+    fn value(edge: Edge<'gc>) -> Option<Gc<'gc, V>> {
+        // SAFETY: it is called only for links of this map, whose type is invariant.
+        unsafe { edge.value() }
+    }
+
+    /// The value of `key`.
+    #[inline]
+    pub fn get(&self, key: Gc<'gc, K>) -> Option<Gc<'gc, V>> {
+        let entries = self.table.read();
+        let (_, &(edge, ())) = entries.find(Self::hash(key), |entry| entry.0.leads_to(Gc::object(key)))?;
+        Self::value(edge)
+    }
+
+    /// Whether `key` has a value.
+    #[inline]
+    pub fn contains_key(&self, key: Gc<'gc, K>) -> bool {
+        self.get(key).is_some()
+    }
+
+    /// Gives `key` this value, and returns the one it had.
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
+    #[track_caller]
+    pub fn insert(&self, m: &'gc Mutator, key: Gc<'gc, K>, value: V) -> Option<Gc<'gc, V>> {
+        or_panic(self.try_insert(m, key, value))
+    }
+
+    /// Like [`insert`](Self::insert).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. The map is unchanged.
+    pub fn try_insert(
+        &self,
+        m: &'gc Mutator,
+        key: Gc<'gc, K>,
+        value: V,
+    ) -> Result<Option<Gc<'gc, V>>, OutOfMemory> {
+        self.put(m, key, Gc::try_new(m, value)?)
+    }
+
+    /// The value of `key`, which `make` gives if it has none. `make` may use the map.
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
+    #[track_caller]
+    pub fn get_or_insert_with(
+        &self,
+        m: &'gc Mutator,
+        key: Gc<'gc, K>,
+        make: impl FnOnce() -> V,
+    ) -> Gc<'gc, V> {
+        if let Some(value) = self.get(key) {
+            return value;
+        }
+        let value = Gc::new(m, make());
+        or_panic(self.put(m, key, value));
+        value
+    }
+
+    fn put(
+        &self,
+        m: &'gc Mutator,
+        key: Gc<'gc, K>,
+        value: Gc<'gc, V>,
+    ) -> Result<Option<Gc<'gc, V>>, OutOfMemory> {
+        let hash = Self::hash(key);
+        let entry = (self.table.link(m, key, Some(Gc::object(value)), hash.get().into())?, ());
+        let mut entries = self.table.purged();
+        match entries.find(hash, |entry| entry.0.leads_to(Gc::object(key))) {
+            Some((place, _)) => Ok(Self::value(entries.replace(m, place, |entry| entry, entry).0)),
+            None => entries.add(m, hash, entry).map(|_| None),
+        }
+    }
+
+    /// Removes `key`, and returns its value.
+    pub fn remove(&self, key: Gc<'gc, K>) -> Option<Gc<'gc, V>> {
+        Self::value(self.table.purged().remove(Self::hash(key), |entry| entry.0.leads_to(Gc::object(key)))?.0)
+    }
+
+    /// The entries as they are now, in insertion order. The iterator does not borrow the map.
+    pub fn iter(&self) -> std::vec::IntoIter<(Gc<'gc, K>, Gc<'gc, V>)> {
+        // SAFETY: as in `value`.
+        self.table.snapshot(|edge| unsafe { edge.key() }.zip(Self::value(edge)))
+    }
+}
+
+impl<K: ?Sized, V> Default for WeakMap<'_, K, V> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<K: ?Sized + Pointee + fmt::Debug, V: Trace + fmt::Debug> fmt::Debug for WeakMap<'_, K, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}
+
+// SAFETY: the table holds every pointer, and both types are rebound as a `Gc`'s is.
+unsafe impl<K: ?Sized + Pointee, V: Trace> Trace for WeakMap<'_, K, V> {
+    type Of<'a> = WeakMap<'a, K::Rebound<'a>, V::Of<'a>>;
+
+    #[inline]
+    fn trace<W: Visitor>(&mut self, visitor: &mut W) {
+        self.table.trace(visitor);
+    }
+}

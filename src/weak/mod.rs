@@ -1,0 +1,13 @@
+//! References that do not keep their targets alive. All are made of the collector's links.
+
+mod edge;
+mod finalize;
+mod intern;
+mod map;
+mod pointer;
+mod table;
+
+pub use finalize::{FinalizationQueue, Registration};
+pub use intern::InternSet;
+pub use map::WeakMap;
+pub use pointer::Weak;

@@ -1,0 +1,88 @@
+//! A single weak pointer.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::edge::Edge;
+use crate::error::{OutOfMemory, or_panic};
+use crate::mutator::Mutator;
+use crate::ptr::{Gc, Pointee};
+use crate::trace::{Share, Trace, Visitor};
+
+/// A pointer that does not keep its target alive: one word, and `Copy`.
+///
+/// ```
+/// use tenure::{Gc, Heap, Weak};
+///
+/// Heap::default().enter(|m| {
+///     let strong = m.root(Gc::from_str(m, "cached"));
+///     let weak = m.root(Weak::new(m, strong.get(m)));
+///     m.collect_full();
+///     assert_eq!(weak.get(m).upgrade().as_deref(), Some("cached"));
+///
+///     drop(strong);
+///     m.collect_full();
+///     assert!(weak.get(m).upgrade().is_none());
+/// });
+/// ```
+pub struct Weak<'gc, T: ?Sized>(Edge<'gc>, PhantomData<Gc<'gc, T>>);
+
+impl<'gc, T: ?Sized + Pointee> Weak<'gc, T> {
+    /// A weak pointer to `target`. It allocates a small object, which copies of it share.
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    #[track_caller]
+    pub fn new(m: &'gc Mutator, target: Gc<'gc, T>) -> Self {
+        or_panic(Self::try_new(m, target))
+    }
+
+    /// Like [`new`](Self::new).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    pub fn try_new(m: &'gc Mutator, target: Gc<'gc, T>) -> Result<Self, OutOfMemory> {
+        Ok(Self(Edge::new(m, target, None, None, 0)?, PhantomData))
+    }
+
+    /// The target, unless a collection has found it unreachable.
+    #[inline]
+    #[must_use]
+    pub fn upgrade(self) -> Option<Gc<'gc, T>> {
+        // SAFETY: it was given as this type, and varies only as a `Gc` would.
+        unsafe { self.0.key() }
+    }
+}
+
+impl<T: ?Sized> Clone for Weak<'_, T> {
+    #[inline]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Weak<'_, T> {}
+
+/// It does not print the target: weak pointers often close cycles.
+impl<T: ?Sized> fmt::Debug for Weak<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.0.is_alive() { "(Weak)" } else { "(Weak, dead)" })
+    }
+}
+
+// SAFETY: it is one pointer, and its target's type is rebound as a `Gc`'s is.
+unsafe impl<T: ?Sized + Pointee> Trace for Weak<'_, T> {
+    type Of<'a> = Weak<'a, T::Rebound<'a>>;
+
+    #[inline(always)]
+    fn trace<V: Visitor>(&mut self, visitor: &mut V) {
+        self.0.trace(visitor);
+    }
+}
+
+// SAFETY: a link changes only while the world is stopped, and all it gives is a `Gc<T>`.
+unsafe impl<T: ?Sized + Share> Share for Weak<'_, T> {}

@@ -1,0 +1,95 @@
+//! A table of links, which learns from its inbox which of them have died.
+
+use std::cell::{Ref, RefMut};
+use std::mem;
+
+use super::edge::{Edge, ticket_of};
+use crate::Trace;
+use crate::cell::GcCell;
+use crate::collections::{Guarded, KeyHash, Table};
+use crate::error::OutOfMemory;
+use crate::mutator::Mutator;
+use crate::object::{Inbox, Object};
+use crate::ptr::{Gc, Pointee};
+
+/// Each link has an `X` beside it, held strongly. The low half of a link's ticket is its hash.
+#[derive(Trace)]
+pub(super) struct WeakTable<'gc, X> {
+    entries: Guarded<Table<'gc, (Edge<'gc>, X)>>,
+    inbox: GcCell<Option<Gc<'gc, Inbox>>>,
+}
+
+impl<'gc, X> WeakTable<'gc, X> {
+    pub const fn new() -> Self {
+        Self { entries: Guarded::new(Table::new()), inbox: GcCell::new(None) }
+    }
+
+    /// The entries, dead ones included.
+    #[inline]
+    #[track_caller]
+    pub fn read(&self) -> Ref<'_, Table<'gc, (Edge<'gc>, X)>> {
+        self.entries.read()
+    }
+
+    #[inline]
+    #[track_caller]
+    pub fn write(&self) -> RefMut<'_, Table<'gc, (Edge<'gc>, X)>> {
+        self.entries.write()
+    }
+
+    /// Removes one dead entry, in constant time.
+    #[track_caller]
+    pub fn take_dead(&self) -> Option<X> {
+        let (inbox, mut entries) = (self.inbox.get()?, self.write());
+        loop {
+            let token = inbox.0.lock().pop()?;
+            if let Some(extra) = remove_dead(&mut entries, token) {
+                return Some(extra);
+            }
+        }
+    }
+}
+
+/// Finds nothing if the entry was removed before its key died.
+fn remove_dead<X>(entries: &mut Table<'_, (Edge<'_>, X)>, token: u64) -> Option<X> {
+    let is_it = |(edge, _): &(Edge<'_>, X)| !edge.is_alive() && edge.ticket() == ticket_of(token);
+    Some(entries.remove(KeyHash::from_bits(token), is_it)?.1)
+}
+
+impl<'gc> WeakTable<'gc, ()> {
+    /// The entries without the dead ones. It takes time for those only.
+    #[inline]
+    #[track_caller]
+    pub fn purged(&self) -> RefMut<'_, Table<'gc, (Edge<'gc>, ())>> {
+        let mut entries = self.write();
+        if let Some(inbox) = self.inbox.get() {
+            for token in mem::take(&mut *inbox.0.lock()) {
+                remove_dead(&mut entries, token);
+            }
+        }
+        entries
+    }
+
+    /// What `view` makes of each live link, in insertion order.
+    #[track_caller]
+    pub fn snapshot<R>(&self, view: impl Fn(Edge<'gc>) -> Option<R>) -> std::vec::IntoIter<R> {
+        self.read().iter().filter_map(|&(edge, ())| view(edge)).collect::<Vec<_>>().into_iter()
+    }
+}
+
+impl<'gc, X: Trace> WeakTable<'gc, X> {
+    /// A link that reports to this table, once it has been added under `KeyHash::from_bits(ticket)`.
+    #[inline]
+    pub fn link<K: ?Sized + Pointee>(
+        &self,
+        m: &'gc Mutator,
+        key: Gc<'gc, K>,
+        value: Option<Object>,
+        ticket: u64,
+    ) -> Result<Edge<'gc>, OutOfMemory> {
+        if self.inbox.get().is_none() {
+            self.inbox.set(m, Some(Gc::try_new(m, Inbox::default())?));
+        }
+        Edge::new(m, key, value, self.inbox.get(), ticket)
+    }
+}
