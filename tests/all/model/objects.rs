@@ -223,7 +223,7 @@ impl<'gc, S: Slot<'gc> + Trace> Slot<'gc> for Element<'_, S> {
     }
 
     fn write(&self, m: &'gc Mutator, value: Value<'gc>, route: u8) -> Option<()> {
-        if route % 4 == 0 || self.0.borrow()[self.1].write(m, value, route / 4).is_none() {
+        if route.is_multiple_of(4) || self.0.borrow()[self.1].write(m, value, route / 4).is_none() {
             self.0.borrow_mut(m)[self.1] = S::new(m, value);
         }
         Some(())

@@ -86,7 +86,7 @@ impl<'gc, S: Slot<'gc> + Trace> Slot<'gc> for GcRefCell<S> {
 
     fn write(&self, m: &'gc Mutator, value: Value<'gc>, route: u8) -> Option<()> {
         // Through a shared borrow, only the inner cell's barrier runs.
-        if route % 4 == 0 || self.try_borrow().ok()?.write(m, value, route / 4).is_none() {
+        if route.is_multiple_of(4) || self.try_borrow().ok()?.write(m, value, route / 4).is_none() {
             *self.try_borrow_mut(m).ok()? = S::new(m, value);
         }
         Some(())
