@@ -33,27 +33,49 @@ pub fn bench(criterion: &mut Criterion) {
         // The last one stays, so that the shadow stack cannot simply shrink.
         roots.pop()
     });
-    beside(&mut contest, "beside a million off-heap cells", |m| {
-        let object = Gc::new(m, 0_u64);
-        m.root(Gc::new(m, (0..MILLION).map(|_| GcCell::new(object)).collect::<Vec<_>>()))
-    });
+    beside(&mut contest, "beside a million off-heap cells", |m| m.root(off_heap_cells(m)));
+    time_pause(
+        &mut contest,
+        "beside a million off-heap cells, their owner's neighbour written",
+        |m| m.root((off_heap_cells(m), Gc::new(m, GcCell::new(Gc::new(m, 0_u64))))),
+        |m, pair| pair.get(m).1.set(m, Gc::new(m, 1)),
+    );
 }
 
-/// Times a young collection with one survivor, found through one dirty card, in a heap that also holds
-/// what `set_up` returns.
+fn off_heap_cells(m: &Mutator) -> Gc<'_, Vec<GcCell<Gc<'_, u64>>>> {
+    let object = Gc::new(m, 0);
+    Gc::new(m, (0..MILLION).map(|_| GcCell::new(object)).collect())
+}
+
+/// Times the pause in a heap that holds what `set_up` returns, and leaves that untouched. The one
+/// survivor is stored in the middle of an array, so that its dirty card covers no other object.
 fn beside<S>(contest: &mut Contest, name: &str, set_up: impl Fn(&mut Mutator) -> S) {
+    time_pause(
+        contest,
+        name,
+        |m| (set_up(m), m.root(Gc::from_fn(m, 256, |_| GcCell::new(None::<Gc<u64>>)))),
+        |m, (_, cells)| cells.get(m)[128].set(m, Some(Gc::new(m, 1))),
+    );
+}
+
+/// Promotes what `set_up` returns, and then times `store` followed by a young collection.
+fn time_pause<S>(
+    contest: &mut Contest,
+    name: &str,
+    set_up: impl Fn(&mut Mutator) -> S,
+    store: impl Fn(&Mutator, &S),
+) {
     let mut prepared = None;
     contest.custom(name, |count| {
-        let (_, cell, heap) = prepared.get_or_insert_with(|| {
-            let heap = Heap::new(HeapConfig::builder().max_size(3 << 30).build().unwrap()).unwrap();
-            let cell = heap.enter(|m| m.root(Gc::new(m, GcCell::new(Gc::new(m, 0_u64)))));
+        let (kept, heap) = prepared.get_or_insert_with(|| {
+            let heap = Heap::new(HeapConfig::builder().max_size(3 << 30).env().build().unwrap()).unwrap();
             let kept = heap.enter(&set_up);
             heap.enter(|m| m.collect_full());
-            (kept, cell, heap)
+            (kept, heap)
         });
         heap.enter(|m| {
             time_batches(count, 1, |_| {
-                cell.get(m).set(m, Gc::new(m, 1));
+                store(m, kept);
                 m.collect_minor();
             })
         })
