@@ -30,10 +30,14 @@ pub use collections::{GcMap, GcSet, GcVec};
 pub use config::{Capacities, ConfigError, HeapConfig, HeapConfigBuilder};
 pub use error::{HeapError, OutOfMemory, OutOfMemoryKind, StackOverflow};
 pub use heap::Heap;
-pub use mutator::{Global, Mutator, Root, RootErr};
+pub use mutator::{Global, Isolate, IsolateState, Mutator, Root, RootErr};
 pub use object::HeaderSlice;
 pub use observe::{HeapStats, Histogram, Pauses, TypeCount, Usage};
-pub use ptr::{ByIdentity, Gc, Pointee};
+#[doc(hidden)]
+pub use ptr::Word as __Word;
+pub use ptr::{ByIdentity, Erased, Gc, HeaderStr, Pack, Packed, Pointee, TraitObject};
+#[doc(hidden)]
+pub use std::option::Option::Some as __Some;
 pub use tenure_derive::{Share, Trace};
 #[doc(hidden)]
 pub use trace::Check as __Check;

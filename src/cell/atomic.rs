@@ -15,6 +15,8 @@ pub trait AtomicPointer: Copy + Trace + sealed::Word {}
 
 mod sealed {
     pub trait Word {
+        const ADDRESS_MASK: usize;
+
         fn into_word(self) -> *mut u8;
 
         /// # Safety
@@ -27,7 +29,9 @@ mod sealed {
 impl<T: ?Sized + Pointee> AtomicPointer for Gc<'_, T> {}
 impl<T: ?Sized + Pointee> AtomicPointer for Option<Gc<'_, T>> {}
 
-impl<T: ?Sized> sealed::Word for Gc<'_, T> {
+impl<T: ?Sized + Pointee> sealed::Word for Gc<'_, T> {
+    const ADDRESS_MASK: usize = T::ADDRESS_MASK;
+
     #[inline(always)]
     fn into_word(self) -> *mut u8 {
         Gc::word(self).cast()
@@ -40,7 +44,9 @@ impl<T: ?Sized> sealed::Word for Gc<'_, T> {
     }
 }
 
-impl<T: ?Sized> sealed::Word for Option<Gc<'_, T>> {
+impl<T: ?Sized + Pointee> sealed::Word for Option<Gc<'_, T>> {
+    const ADDRESS_MASK: usize = T::ADDRESS_MASK;
+
     #[inline(always)]
     fn into_word(self) -> *mut u8 {
         self.map_or(ptr::null_mut(), sealed::Word::into_word)
@@ -109,7 +115,15 @@ impl<P: AtomicPointer> GcAtomic<P> {
     #[inline]
     pub fn compare_exchange(&self, m: &Mutator, current: P, mut new: P) -> Result<P, P> {
         m.barrier(position(self), &mut new);
-        let result = self.word.compare_exchange(current.into_word(), new.into_word(), AcqRel, Acquire);
+        // Two trait objects may name different vtables and still point to one object.
+        let swap = |held: *mut u8| {
+            ((held.addr() ^ current.into_word().addr()) & P::ADDRESS_MASK == 0).then(|| new.into_word())
+        };
+        let result = if P::ADDRESS_MASK == usize::MAX {
+            self.word.compare_exchange(current.into_word(), new.into_word(), AcqRel, Acquire)
+        } else {
+            self.word.fetch_update(AcqRel, Acquire, swap)
+        };
         result.map(Self::decode).map_err(Self::decode)
     }
 

@@ -5,6 +5,7 @@ mod barrier;
 mod collect;
 mod global;
 mod inspect;
+mod isolate;
 mod root;
 
 use std::cell::Cell;
@@ -13,6 +14,7 @@ use std::ptr::NonNull;
 
 pub(crate) use barrier::owned_bytes;
 pub use global::Global;
+pub use isolate::{Isolate, IsolateState};
 pub use root::{Root, RootErr};
 
 use crate::heap::{Attachment, Heap, Local, Shared};

@@ -6,4 +6,4 @@ mod reservation;
 
 pub use address::{Address, Span, WORD};
 pub use cpu::{BitCounter, core_cache_size, prefetch};
-pub use reservation::{HUGE_PAGE, PAGE, Reservation};
+pub use reservation::{ADDRESS_BITS, HUGE_PAGE, PAGE, Reservation};

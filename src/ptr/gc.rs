@@ -31,7 +31,8 @@ use crate::trace::{Share, Trace, Visitor};
 /// });
 /// ```
 #[repr(transparent)]
-pub struct Gc<'gc, T: ?Sized> {
+// The bound makes `Gc<'gc, dyn Trait>` mean `dyn Trait + 'gc`.
+pub struct Gc<'gc, T: ?Sized + 'gc> {
     word: Address,
     target: PhantomData<(&'gc (), *const T)>,
 }

@@ -1,11 +1,21 @@
 //! Pointers to objects.
 
+mod erased;
 mod gc;
+mod header_str;
 mod identity;
+mod packed;
+mod packed_word;
 mod pointee;
 mod slice;
 mod std_traits;
+mod trait_object;
 
+pub use erased::Erased;
 pub use gc::Gc;
+pub use header_str::HeaderStr;
 pub use identity::ByIdentity;
+pub use packed::{Pack, Packed};
+pub use packed_word::Word;
 pub use pointee::Pointee;
+pub use trait_object::TraitObject;

@@ -1,18 +1,21 @@
 //! What a `Gc` can point to.
 
+use super::trait_object;
 use crate::object::{Array, HeaderSlice, Single};
 use crate::os::Address;
 use crate::trace::{Shape, Share, Trace};
 
-/// A type that a [`Gc`](crate::Gc) can point to: every [`Trace`] type, `str`, slices and
-/// [`HeaderSlice`]s. It is implemented automatically.
+/// A type that a [`Gc`](crate::Gc) can point to: every [`Trace`] type, `str`, slices,
+/// [`HeaderSlice`], [`HeaderStr`](crate::HeaderStr), [`Erased`](crate::Erased), and the `dyn` types that
+/// [`trait_object!`](crate::trait_object) declares.
 ///
 /// # Safety
 ///
 /// The hidden items describe how this crate lays the type out.
 #[diagnostic::on_unimplemented(
     message = "a `Gc` cannot point to `{Self}`",
-    note = "add `#[derive(Trace)]` to the type, or a `Trace` bound if it is a type parameter"
+    note = "add `#[derive(Trace)]` to the type, or a `Trace` bound if it is a type parameter",
+    note = "for a `dyn` type, declare its trait with `tenure::trait_object!`"
 )]
 pub unsafe trait Pointee {
     /// This type, with every heap lifetime replaced by `'a`.
@@ -20,17 +23,27 @@ pub unsafe trait Pointee {
 
     /// `None` if only the object's header tells.
     #[doc(hidden)]
-    const SHAPE: Option<Shape>;
+    const SHAPE: Option<Shape> = None;
+
+    #[doc(hidden)]
+    const HAS_VTABLE: bool = false;
 
     /// Which bits of a pointer's word are the object's address.
     #[doc(hidden)]
-    const ADDRESS_MASK: usize = usize::MAX;
+    const ADDRESS_MASK: usize = if Self::HAS_VTABLE { trait_object::ADDRESS_MASK } else { usize::MAX };
 
+    /// The default is for trait objects, whose impls are in other crates and cannot name `Address`.
+    ///
     /// # Safety
     ///
     /// `word` is that of a valid `Gc<Self>`.
     #[doc(hidden)]
-    unsafe fn value(word: Address) -> *const Self;
+    #[inline(always)]
+    unsafe fn value(word: Address) -> *const Self {
+        const { assert!(Self::HAS_VTABLE) }
+        // SAFETY: the caller's promise.
+        unsafe { trait_object::value(word) }
+    }
 }
 
 // SAFETY: `Gc::new` makes a `Single`.

@@ -14,7 +14,7 @@ use crate::trace::Trace;
 ///
 /// `P` is laid out as an array of `H` and `T`. `fill` initialises `length` elements, or none and panics.
 #[inline(always)]
-unsafe fn allocate<'gc, P: ?Sized + Pointee, H: Trace, T: Trace>(
+pub(super) unsafe fn allocate<'gc, P: ?Sized + Pointee, H: Trace, T: Trace>(
     m: &'gc Mutator,
     mut head: H,
     length: usize,

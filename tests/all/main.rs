@@ -2,3 +2,4 @@
 
 mod flags;
 mod model;
+mod runtime;

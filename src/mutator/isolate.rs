@@ -1,0 +1,154 @@
+//! A heap with one owner, which may therefore change threads.
+
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
+use super::{Mutator, Root};
+use crate::config::HeapConfig;
+use crate::error::HeapError;
+use crate::heap::Heap;
+use crate::observe::HeapStats;
+use crate::roots::SharedRoot;
+use crate::trace::Trace;
+
+/// A private heap and its root state: a VM that is `Send`, although its objects use
+/// [`GcCell`](crate::GcCell).
+///
+/// Entering takes `&mut self`, and nothing yields the [`Heap`], so one thread at a time is inside. As
+/// with a [`Root`], write `'static` for the state's heap lifetime.
+///
+/// ```
+/// use tenure::{Gc, GcCell, HeapConfig, Isolate};
+///
+/// let mut counter = Isolate::new(HeapConfig::from_env()?, |m| m.root(Gc::new(m, GcCell::new(0))))?;
+/// let worker = std::thread::spawn(move || {
+///     counter.enter(|m, count| count.get(m).set(m, 1));
+///     counter
+/// });
+/// assert_eq!(worker.join().unwrap().enter(|m, count| count.get(m).get()), 1);
+/// # Ok::<(), tenure::HeapError>(())
+/// ```
+pub struct Isolate<T: Trace + 'static> {
+    state: SharedRoot<T>,
+    heap: Heap,
+}
+
+// SAFETY: objects are reached only through a mutator of this heap, which only `enter` lends. A `Root`
+// or `Global` left on another thread gives no access without one, and is dropped under a lock. The data
+// in objects is `Send`, and handing the isolate over orders one thread's use before the next's.
+unsafe impl<T: Trace + 'static> Send for Isolate<T> {}
+// SAFETY: a shared reference reaches no object.
+unsafe impl<T: Trace + 'static> Sync for Isolate<T> {}
+
+impl<T: Trace + 'static> Isolate<T> {
+    /// Makes a heap, and enters it so that `init` can build the state.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Heap::new`].
+    ///
+    /// # Panics
+    ///
+    /// As for [`Heap::enter`], or if `init` returns a root of another heap.
+    #[track_caller]
+    pub fn new(config: HeapConfig, init: impl FnOnce(&mut Mutator) -> Root<T>) -> Result<Self, HeapError> {
+        Self::try_new(config, |m| Ok(init(m)))
+    }
+
+    /// Like [`new`](Self::new), for an `init` that may fail.
+    ///
+    /// # Errors
+    ///
+    /// If `init` does, or as for [`Heap::new`].
+    #[track_caller]
+    pub fn try_new<E: From<HeapError>>(
+        config: HeapConfig,
+        init: impl FnOnce(&mut Mutator) -> Result<Root<T>, E>,
+    ) -> Result<Self, E> {
+        let heap = Heap::new(config)?;
+        let state = heap.enter(|m| {
+            // SAFETY: this thread is inside the heap, and `into_inner` checks that the value is of it.
+            init(m).map(|root| unsafe { SharedRoot::new(&m.heap().globals, root.into_inner(m)) })
+        })?;
+        Ok(Self { state, heap })
+    }
+
+    /// Runs `body` inside the heap, with the state. See [`Heap::enter`].
+    ///
+    /// # Panics
+    ///
+    /// If this thread is inside a heap already, other than through [`Mutator::blocking`].
+    #[inline]
+    #[track_caller]
+    pub fn enter<R>(&mut self, body: impl FnOnce(&mut Mutator, &mut IsolateState<'_, T>) -> R) -> R {
+        self.heap.enter(|m| body(m, &mut IsolateState(&mut self.state)))
+    }
+
+    /// The settings that the heap was made with.
+    #[must_use]
+    pub fn config(&self) -> &HeapConfig {
+        self.heap.config()
+    }
+
+    /// The heap's sizes, totals and pause times.
+    #[must_use]
+    pub fn stats(&self) -> HeapStats {
+        self.heap.stats()
+    }
+}
+
+/// The state of an [`Isolate`] that has been entered. Use it as you would a [`Root`].
+///
+/// Its methods panic given a mutator of another heap.
+pub struct IsolateState<'a, T: Trace + 'static>(&'a mut SharedRoot<T>);
+
+impl<T: Trace + 'static> IsolateState<'_, T> {
+    /// A copy of the state.
+    #[inline]
+    #[track_caller]
+    pub fn get<'gc>(&self, m: &'gc Mutator) -> T::Of<'gc>
+    where
+        T::Of<'gc>: Clone,
+    {
+        self.borrow(m).clone()
+    }
+
+    /// Replaces the state.
+    #[inline]
+    #[track_caller]
+    pub fn set<'gc>(&mut self, m: &'gc Mutator, state: T::Of<'gc>) {
+        *self.borrow_mut(m) = state;
+    }
+
+    /// The state. It borrows the mutator too, because a collection writes to it.
+    #[inline]
+    #[track_caller]
+    pub fn borrow<'r, 'gc: 'r>(&'r self, m: &'gc Mutator) -> &'r T::Of<'gc> {
+        // SAFETY: no collection runs while `m` is borrowed, and changing the state needs `&mut self`.
+        unsafe { &*self.0.value(m.roots()) }
+    }
+
+    /// The state, to change. It needs no write barrier.
+    #[inline]
+    #[track_caller]
+    pub fn borrow_mut<'r, 'gc: 'r>(&'r mut self, m: &'gc Mutator) -> &'r mut T::Of<'gc> {
+        // SAFETY: no collection runs while `m` is borrowed, and `self` is the only way to the slot.
+        unsafe { &mut *self.0.value(m.roots()) }
+    }
+}
+
+impl<T: Trace + 'static> fmt::Debug for Isolate<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Isolate").field("config", self.config()).finish_non_exhaustive()
+    }
+}
+
+impl<T: Trace + 'static> fmt::Debug for IsolateState<'_, T> {
+    /// Shows only the type: reading the state needs a mutator.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "IsolateState<{}>", std::any::type_name::<T>())
+    }
+}
+
+impl<T: Trace + 'static> UnwindSafe for Isolate<T> {}
+impl<T: Trace + 'static> RefUnwindSafe for Isolate<T> {}

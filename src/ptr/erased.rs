@@ -1,0 +1,76 @@
+//! Forgetting an object's type, and asking its header for it again.
+
+use std::any::TypeId;
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::{Gc, Pointee};
+use crate::os::{Address, WORD};
+use crate::trace::In;
+
+/// The target of a pointer to any object: see [`Gc::erase`].
+///
+/// It is not [`Share`](crate::Share), since the object behind it may not be.
+pub struct Erased(PhantomData<*const ()>);
+
+// SAFETY: it promises nothing about the object, and takes up none of it.
+unsafe impl Pointee for Erased {
+    type Rebound<'a> = Self;
+
+    #[inline(always)]
+    unsafe fn value(word: Address) -> *const Self {
+        (word + WORD).cast()
+    }
+}
+
+impl fmt::Debug for Erased {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Erased")
+    }
+}
+
+impl<'gc, T: ?Sized + Pointee> Gc<'gc, T> {
+    /// A pointer to the same object that does not say its type.
+    ///
+    /// ```
+    /// use tenure::{Gc, Heap};
+    ///
+    /// Heap::default().enter(|m| {
+    ///     let things = [Gc::erase(Gc::new(m, 7_u8)), Gc::erase(Gc::from_str(m, "seven"))];
+    ///     assert!(Gc::downcast::<str>(things[0]).is_none());
+    ///     assert_eq!(Gc::downcast::<str>(things[1]).as_deref(), Some("seven"));
+    /// });
+    /// ```
+    #[inline(always)]
+    #[must_use]
+    pub fn erase(this: Self) -> Gc<'gc, Erased>
+    where
+        Self: In<'gc>,
+    {
+        // SAFETY: every object is an `Erased`.
+        unsafe { Gc::from_word(Self::object(this).address()) }
+    }
+
+    /// The pointer as a `Gc<U>`, if the object was allocated as a `U`, which is never a `dyn` type.
+    ///
+    /// Use it on an [erased](Self::erase) pointer or a [trait object](crate::trait_object).
+    #[inline]
+    #[must_use]
+    pub fn downcast<U: ?Sized + Pointee>(this: Self) -> Option<Gc<'gc, U>>
+    where
+        Self: In<'gc>,
+        Gc<'gc, U>: In<'gc>,
+    {
+        let object = Self::object(this);
+        // One type may have several descriptors, and the linker may merge those of several types.
+        let is_same = (object.descriptor_outside_pause().type_id)() == TypeId::of::<U::Rebound<'static>>();
+        // SAFETY: the types differ at most in their heap lifetimes, and `In` makes those `'gc` in both.
+        is_same.then(|| unsafe { Gc::from_word(object.address()) })
+    }
+
+    /// The name of the type that the object was allocated as, for messages.
+    #[must_use]
+    pub fn type_name(this: Self) -> &'static str {
+        (Self::object(this).descriptor_outside_pause().type_name)()
+    }
+}

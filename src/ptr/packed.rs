@@ -1,0 +1,222 @@
+//! An interpreter's value in one word.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+
+use super::packed_word::Word;
+use crate::trace::{Share, Trace, Visitor};
+
+/// An enum that fits in a [`Packed`] word. [`packable!`](crate::packable) implements it.
+///
+/// # Safety
+///
+/// The hidden methods give each variant a number of its own, and the same payload type both ways.
+pub unsafe trait Pack: Sized {
+    /// This value in one word.
+    #[inline(always)]
+    fn pack(self) -> Packed<Self> {
+        Packed { word: self.__encode(), value: PhantomData }
+    }
+
+    #[doc(hidden)]
+    fn __encode(self) -> Word;
+
+    /// # Safety
+    ///
+    /// `word` came from `__encode`, and has been kept up to date.
+    #[doc(hidden)]
+    unsafe fn __decode(word: Word) -> Self;
+}
+
+/// A NaN-boxed enum: a float, a small immediate or one of several kinds of `Gc`, in one word.
+///
+/// Declare the enum with [`packable!`](crate::packable), store it packed, and match on
+/// [`unpack`](Self::unpack). Every float keeps its bits, but for the payload of a negative quiet NaN.
+///
+/// ```
+/// use tenure::{Gc, Heap, Pack, Packed, Trace, packable};
+///
+/// packable! {
+///     #[derive(Clone, Copy, Trace)]
+///     enum Value<'gc> {
+///         Nil,
+///         Int(i32),
+///         Float(f64),
+///         Text(Gc<'gc, str>),
+///         List(Gc<'gc, [Packed<Value<'gc>>]>),
+///     }
+/// }
+///
+/// assert_eq!(size_of::<Packed<Value>>(), 8);
+/// Heap::default().enter(|m| {
+///     let word = m.root(Value::Text(Gc::from_str(m, "small")).pack());
+///     m.collect_full();
+///     assert!(matches!(word.get(m).unpack(), Value::Text(text) if &*text == "small"));
+/// });
+/// ```
+#[repr(transparent)]
+pub struct Packed<E> {
+    /// Neither `Send` nor `Sync`, as it must be: it yields a `Gc` without a mutator.
+    word: Word,
+    value: PhantomData<E>,
+}
+
+impl<E: Pack> Packed<E> {
+    /// The enum, to match on. Only the tests that the match needs are compiled.
+    #[inline(always)]
+    #[must_use]
+    pub fn unpack(self) -> E {
+        // SAFETY: only `pack` makes one, and tracing keeps it up to date.
+        unsafe { E::__decode(self.word) }
+    }
+
+    /// Whether both are the same variant with the same bits or the same object, in one comparison.
+    ///
+    /// Unlike with `==`, a NaN is identical to itself, and `0.0` is not identical to `-0.0`.
+    #[inline(always)]
+    #[must_use]
+    pub fn is_identical(self, other: Self) -> bool {
+        self.word == other.word
+    }
+}
+
+/// Declares an enum and implements [`Pack`] for it. See [`Packed`] for an example.
+///
+/// It may have one lifetime and up to 31 variants. Each holds nothing, or one of these:
+///
+/// - an `f64`, in at most one variant;
+/// - a `bool`, a `char`, an `f32`, or an integer of up to 32 bits;
+/// - a `Gc` to anything but a trait object, whose pointer has no bits to spare.
+#[macro_export]
+macro_rules! packable {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis enum $name:ident $(<$gc:lifetime>)? {
+            $($(#[$variant_attribute:meta])* $variant:ident $(($type:ty))?),+ $(,)?
+        }
+    ) => {
+        $(#[$attribute])*
+        $visibility enum $name $(<$gc>)? {
+            $($(#[$variant_attribute])* $variant $(($type))?),+
+        }
+
+        const _: () = {
+            enum __Index { $($variant),+ }
+
+            // SAFETY: `__Index` numbers the variants. Payload types are inferred from the enum as
+            // compiled, not taken from the tokens, which an attribute or a macro could make mean another.
+            unsafe impl $(<$gc>)? $crate::Pack for $name $(<$gc>)? {
+                #[inline(always)]
+                fn __encode(self) -> $crate::__Word {
+                    const {
+                        let floats = 0 $($(+ $crate::__Word::count_floats::<$type>())?)+;
+                        ::core::assert!(floats <= 1, "only one variant can hold an `f64`");
+                    }
+                    #[allow(unused_variables)]
+                    let payload = ();
+                    match self {$(
+                        Self::$variant { $(0: $crate::__payload!(payload, $type))? } => {
+                            $crate::__Word::encode::<{ __Index::$variant as usize }, _>(payload)
+                        }
+                    )+}
+                }
+
+                #[inline(always)]
+                unsafe fn __decode(word: $crate::__Word) -> Self {
+                    // SAFETY: the word is of one of these variants. The types' tokens are not expanded.
+                    unsafe {
+                        // Floats come first, so that arithmetic tests for nothing else.
+                        $($crate::__payload!(@return word, true, $variant $(, $type)?);)+
+                        $($crate::__payload!(@return word, false, $variant $(, $type)?);)+
+                        $crate::__Word::unreachable()
+                    }
+                }
+            }
+        };
+    };
+}
+
+/// The parts of `packable!` that depend on whether a variant holds anything.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __payload {
+    ($payload:ident, $type:ty) => {
+        $payload
+    };
+    (@return $word:ident, $floats_only:literal, $variant:ident $(, $type:ty)?) => {
+        if let $crate::__Some(_payload) = $crate::__Word::decode::<
+            { __Index::$variant as usize },
+            $crate::__payload!(@type $($type)?),
+        >($word, $floats_only)
+        {
+            return Self::$variant { $(0: $crate::__payload!(_payload, $type))? };
+        }
+    };
+    (@type) => { () };
+    (@type $type:ty) => { _ };
+}
+
+impl<E> Clone for Packed<E> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<E> Copy for Packed<E> {}
+
+impl<E: Pack> From<E> for Packed<E> {
+    #[inline(always)]
+    fn from(value: E) -> Self {
+        value.pack()
+    }
+}
+
+impl<E: Pack + Default> Default for Packed<E> {
+    #[inline]
+    fn default() -> Self {
+        E::default().pack()
+    }
+}
+
+impl<E: Pack + PartialEq> PartialEq for Packed<E> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.unpack() == other.unpack()
+    }
+}
+
+impl<E: Pack + Eq> Eq for Packed<E> {}
+
+impl<E: Pack + Hash> Hash for Packed<E> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.unpack().hash(state);
+    }
+}
+
+impl<E: Pack + fmt::Debug> fmt::Debug for Packed<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.unpack().fmt(f)
+    }
+}
+
+impl<E: Pack + fmt::Display> fmt::Display for Packed<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.unpack().fmt(f)
+    }
+}
+
+// SAFETY: it holds what an `E` does, and the word itself says whether that is a pointer.
+unsafe impl<E: Trace> Trace for Packed<E> {
+    type Of<'a> = Packed<E::Of<'a>>;
+
+    #[inline(always)]
+    fn trace<V: Visitor>(&mut self, visitor: &mut V) {
+        self.word.trace(visitor);
+    }
+}
+
+// SAFETY: all it gives is an `E`.
+unsafe impl<E: Share> Share for Packed<E> {}

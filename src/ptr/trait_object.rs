@@ -1,0 +1,175 @@
+//! Pointers to trait objects, in one word like any other.
+//!
+//! ```text
+//! | name of the vtable:16 | address of the object:47 | value is boxed:1 |
+//! ```
+
+use std::mem::transmute_copy;
+
+use super::{Gc, Pointee};
+use crate::object::registry;
+use crate::os::{ADDRESS_BITS, Address, WORD};
+use crate::trace::{In, Share};
+
+const BOXED: usize = 1;
+pub(super) const ADDRESS_MASK: usize = ((1 << ADDRESS_BITS) - 1) & !BOXED;
+
+/// A `dyn` type that a [`Gc`] can point to. [`trait_object!`](crate::trait_object) implements it.
+///
+/// # Safety
+///
+/// It is a `dyn` type, and its [`Pointee`] implementation says so.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a trait object that a `Gc` can point to",
+    note = "declare its trait with `tenure::trait_object!`",
+    note = "to make a slice, use `Gc::from_slice`"
+)]
+pub unsafe trait TraitObject: Pointee {}
+
+/// A `*const dyn Trait`. Rust does not promise this layout, so each coercion checks it.
+#[repr(C)]
+struct Wide {
+    data: *const (),
+    vtable: *const (),
+}
+
+/// # Safety
+///
+/// `word` is that of a valid `Gc<D>`, and `D` is a [`TraitObject`].
+#[inline(always)]
+pub(super) unsafe fn value<D: ?Sized>(word: Address) -> *const D {
+    let body = word.with(word.get() & ADDRESS_MASK) + WORD;
+    let vtable = registry::lookup((word.get() >> ADDRESS_BITS) as u16);
+    // SAFETY: the coercion saw where the value is, and took a `Wide` with this vtable apart.
+    unsafe {
+        let data = if word.get() & BOXED == 0 { body.cast() } else { body.cast::<*mut ()>().read() };
+        transmute_copy(&Wide { data, vtable })
+    }
+}
+
+impl<'gc, D: ?Sized + TraitObject> Gc<'gc, D> {
+    /// # Safety
+    ///
+    /// `coerce` does nothing but an implicit coercion.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn __coerce<T: ?Sized + Pointee>(source: Gc<'gc, T>, coerce: fn(*const T) -> *const D) -> Self
+    where
+        Gc<'gc, T>: In<'gc>,
+        Self: In<'gc>,
+    {
+        const { assert!(size_of::<*const D>() == size_of::<Wide>()) }
+        let pointer = coerce(&raw const *source);
+        // SAFETY: the sizes are equal, and any bits make a raw thin pointer.
+        let Wide { data, vtable } = unsafe { transmute_copy(&pointer) };
+        assert!(data == pointer.cast(), "this compiler lays out `dyn` pointers in an unknown way");
+        let object = Gc::object(source).address();
+        let boxed = if data.addr() == object.get() + WORD { 0 } else { BOXED };
+        let name = usize::from(registry::intern(vtable));
+        // SAFETY: only a sized value becomes a trait object, so the object is a `Single`. The vtable
+        // serves every `'gc`, since `In` leaves no other lifetime for the impl to depend on.
+        unsafe { Self::from_word(object.with(name << ADDRESS_BITS | object.get() | boxed)) }
+    }
+}
+
+/// Lets a [`Gc`] point to `dyn Trait`, with or without `Send` and `Sync`. Make one with
+/// [`coerce!`](crate::coerce).
+///
+/// | The trait | Its declaration |
+/// | --- | --- |
+/// | has no heap lifetime | `trait_object!(dyn Shape)` |
+/// | has one | `trait_object!(<'gc> dyn Callable<'gc>)` |
+/// | has type parameters, which must be `'static` | `trait_object!(<'gc, T> dyn Source<'gc, T>)` |
+///
+/// The trait must be your own. `Debug`, `Display` and `Error` are declared already. To put the pointer
+/// in a [`Global`](crate::Global), make [`Share`] a supertrait.
+///
+/// ```
+/// use tenure::{Gc, Heap, Trace, coerce, trait_object};
+///
+/// trait Named<'gc> {
+///     fn name(&self) -> Gc<'gc, str>;
+/// }
+/// trait_object!(<'gc> dyn Named<'gc>);
+///
+/// #[derive(Trace)]
+/// struct Cat<'gc>(Gc<'gc, str>);
+///
+/// impl<'gc> Named<'gc> for Cat<'gc> {
+///     fn name(&self) -> Gc<'gc, str> {
+///         self.0
+///     }
+/// }
+///
+/// Heap::default().enter(|m| {
+///     let cat = Gc::new(m, Cat(Gc::from_str(m, "Tib")));
+///     let pet = m.root(coerce!(cat => dyn Named));
+///     m.collect_full();
+///     assert_eq!(&*pet.get(m).name(), "Tib");
+/// });
+/// ```
+#[macro_export]
+macro_rules! trait_object {
+    (dyn $bound:path) => {
+        $crate::trait_object!(<'__gc> dyn $bound);
+    };
+    (<$gc:lifetime $(, $parameter:ident)*> dyn $bound:path) => {
+        $crate::trait_object!(@with [] $gc [$($parameter)*] $bound);
+        $crate::trait_object!(@with [Send] $gc [$($parameter)*] $bound);
+        $crate::trait_object!(@with [Sync] $gc [$($parameter)*] $bound);
+        $crate::trait_object!(@with [Send Sync] $gc [$($parameter)*] $bound);
+    };
+    (@with [$($auto:ident)*] $gc:lifetime [$($parameter:ident)*] $bound:path) => {
+        const _: () = {
+            // The user's tokens are expanded once, so they cannot mean two things.
+            type __Dyn<$gc $(, $parameter)*> = dyn $bound $(+ ::core::marker::$auto)* + $gc;
+
+            // SAFETY: it is a `dyn` type, whose only lifetime is the one that is replaced.
+            unsafe impl<$gc $(, $parameter: 'static)*> $crate::Pointee for __Dyn<$gc $(, $parameter)*> {
+                type Rebound<'__of> = __Dyn<'__of $(, $parameter)*>;
+                const HAS_VTABLE: bool = true;
+            }
+
+            // SAFETY: as above.
+            unsafe impl<$gc $(, $parameter: 'static)*> $crate::TraitObject for __Dyn<$gc $(, $parameter)*> {}
+        };
+    };
+}
+
+/// Turns a `Gc<T>` into a `Gc<dyn Trait>` to the same object, or upcasts one to a supertrait. It
+/// allocates nothing.
+///
+/// Declare the trait with [`trait_object!`]. [`Gc::downcast`] goes the other way.
+///
+/// ```
+/// use std::fmt::Display;
+/// use tenure::{Gc, Heap, coerce};
+///
+/// Heap::default().enter(|m| {
+///     let parts = [coerce!(Gc::new(m, 4) => dyn Display), coerce!(Gc::new(m, 'x') => dyn Display)];
+///     assert_eq!(parts.map(|part| part.to_string()), ["4", "x"]);
+/// });
+/// ```
+#[macro_export]
+macro_rules! coerce {
+    ($pointer:expr => $target:ty) => {
+        // The user's tokens stay outside the `unsafe` block.
+        match ($pointer, $crate::Gc::<$target>::__coerce) {
+            // SAFETY: it is an implicit coercion. Being of a raw pointer, it cannot go through `Deref`.
+            (pointer, coerce) => unsafe { coerce(pointer, |raw| raw) },
+        }
+    };
+}
+
+macro_rules! standard_trait_objects {
+    ($($bound:path),*) => {$(
+        trait_object!(dyn $bound);
+
+        // SAFETY: it is `Sync`.
+        unsafe impl Share for dyn $bound + Sync + '_ {}
+        // SAFETY: it is `Sync`.
+        unsafe impl Share for dyn $bound + Send + Sync + '_ {}
+    )*};
+}
+
+standard_trait_objects!(std::fmt::Debug, std::fmt::Display, std::error::Error);
