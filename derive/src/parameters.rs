@@ -3,7 +3,7 @@
 use crate::input::{Input, Role, is_named};
 use proc_macro2::{Spacing, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Ident, TypeParam, TypeParamBound, WherePredicate};
+use syn::{Ident, TraitBound, TraitBoundModifier, TypeParam, TypeParamBound, WherePredicate};
 
 pub struct Parameter<'a> {
     pub name: &'a Ident,
@@ -11,6 +11,8 @@ pub struct Parameter<'a> {
     pub is_traced: bool,
     /// It may hold a `Gc`, so `Of` replaces its lifetimes. Otherwise it is `'static`, and is kept.
     pub is_rebound: bool,
+    /// Declared `?Sized`, so it can only be the target of a `Gc`.
+    pub is_unsized: bool,
 }
 
 impl<'a> Parameter<'a> {
@@ -31,10 +33,28 @@ impl<'a> Parameter<'a> {
 
         let is_in = |role| input.fields(role).any(|field| holds(field.ty.to_token_stream(), name));
         let is_traced = is_in(Role::Traced)
-            || (!input.is_leaf && bounds.iter().any(|it| is_trait(it, "Trace") || is_trait(it, "In")));
+            || (!input.is_leaf
+                && bounds.iter().any(|it| ["Trace", "Pointee", "In"].iter().any(|name| is_trait(it, name))));
         let is_static =
             bounds.iter().any(|bound| matches!(bound, TypeParamBound::Lifetime(it) if it.ident == "static"));
-        Self { name, is_traced, is_rebound: is_traced && !is_static && !is_in(Role::Skipped) }
+        let is_unsized = bounds.iter().any(|bound| {
+            matches!(bound, TypeParamBound::Trait(TraitBound { modifier: TraitBoundModifier::Maybe(_), .. }))
+        });
+        Self { name, is_unsized, is_traced, is_rebound: is_traced && !is_static && !is_in(Role::Skipped) }
+    }
+
+    /// The trait that traces it, and that trait's type with the lifetimes replaced.
+    pub fn tracing_trait(&self) -> (TokenStream, TokenStream) {
+        if self.is_unsized {
+            (quote!(::tenure::Pointee), quote!(Rebound))
+        } else {
+            (quote!(::tenure::Trace), quote!(Of))
+        }
+    }
+
+    /// Whether it may stand where pointers cannot, such as in a map's key.
+    pub fn is_plain_data(&self) -> bool {
+        !self.is_rebound && !self.is_unsized
     }
 }
 

@@ -9,16 +9,16 @@ use syn::{BoundLifetimes, Error, GenericParam, Result, TypeParamBound, WherePred
 /// Rewrites tokens from the type's declaration to speak of `Of<'__of>`.
 pub struct Rebinder<'a> {
     input: &'a Input,
-    rebound: Vec<&'a Ident>,
+    rebound: Vec<&'a Parameter<'a>>,
 }
 
 impl<'a> Rebinder<'a> {
-    pub fn new(input: &'a Input, parameters: &[Parameter<'a>]) -> Result<Self> {
+    pub fn new(input: &'a Input, parameters: &'a [Parameter<'a>]) -> Result<Self> {
         if let Some(lifetime) = input.generics.lifetimes().next().filter(|_| input.is_leaf) {
             let reason = "a `#[trace(leaf)]` type holds no `Gc` and borrows nothing, so it has no lifetime";
             return Err(Error::new_spanned(lifetime, reason));
         }
-        Ok(Self { input, rebound: parameters.iter().filter(|it| it.is_rebound).map(|it| it.name).collect() })
+        Ok(Self { input, rebound: parameters.iter().filter(|it| it.is_rebound).collect() })
     }
 
     pub fn rebound_type(&self) -> TokenStream {
@@ -50,9 +50,9 @@ impl<'a> Rebinder<'a> {
         }
         if !predicates.is_empty() {
             // `Of` must be `Trace` in its turn. That ends here, if rebinding twice is rebinding once.
-            predicates.extend(self.rebound.iter().map(|name| {
-                let of = quote!(<#name as ::tenure::Trace>::Of);
-                quote!(for<'__of, '__again> #of<'__of>: ::tenure::Trace<Of<'__again> = #of<'__again>>)
+            predicates.extend(self.rebound.iter().map(|parameter| {
+                let ((tracing_trait, of), rebound) = (parameter.tracing_trait(), rebound(parameter));
+                quote!(for<'__of, '__again> #rebound<'__of>: #tracing_trait<#of<'__again> = #rebound<'__again>>)
             }));
         }
         Ok(predicates)
@@ -66,15 +66,19 @@ impl<'a> Rebinder<'a> {
     ) -> Result<Option<TokenStream>> {
         let TypeParamBound::Trait(syn::TraitBound { lifetimes, path, .. }) = bound else { return Ok(None) };
         let is_implied = is_trait(bound, "Sized")
-            || is_trait(bound, "Trace") && self.rebound.iter().any(|name| *name == &ty.to_string());
+            || (is_trait(bound, "Trace") || is_trait(bound, "Pointee"))
+                && self.rebound.iter().any(|it| *it.name == ty.to_string());
         let declared = quote!(#ty: #path);
         let rebound = self.rewrite(declared.clone());
         if is_implied || rebound.to_string() == declared.to_string() {
             return Ok(None);
         }
         // `K::Name` has no counterpart for `K::Of<'a>`: only the user knows the trait.
-        if let Some(name) =
-            self.rebound.iter().find(|name| any_use(declared.clone(), name, is_path_separator))
+        if let Some(name) = self
+            .rebound
+            .iter()
+            .map(|it| it.name)
+            .find(|name| any_use(declared.clone(), name, is_path_separator))
         {
             let cure = format!(
                 "write this associated type in full, as `<{name} as Trait>::Name`, \
@@ -95,8 +99,11 @@ impl<'a> Rebinder<'a> {
                     Group::new(group.delimiter(), self.rewrite(group.stream())).into_token_stream()
                 }
                 TokenTree::Ident(name) if follows_quote && self.is_declared_lifetime(&name) => quote!(__of),
-                TokenTree::Ident(name) if !follows_quote && self.rebound.contains(&&name) => {
-                    quote!(<#name as ::tenure::Trace>::Of<'__of>)
+                TokenTree::Ident(name) if !follows_quote => {
+                    match self.rebound.iter().find(|it| *it.name == name) {
+                        Some(parameter) => rebound(parameter).into_iter().chain(quote!(<'__of>)).collect(),
+                        None => quote!(#name),
+                    }
                 }
                 token => token.into(),
             }
@@ -107,4 +114,10 @@ impl<'a> Rebinder<'a> {
     fn is_declared_lifetime(&self, name: &Ident) -> bool {
         self.input.generics.lifetimes().any(|it| it.lifetime.ident == *name)
     }
+}
+
+/// `<T as Trace>::Of`, without its lifetime.
+fn rebound(parameter: &Parameter) -> TokenStream {
+    let (name, (tracing_trait, of)) = (parameter.name, parameter.tracing_trait());
+    quote!(<#name as #tracing_trait>::#of)
 }

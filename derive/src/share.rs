@@ -7,9 +7,9 @@ use quote::{quote, quote_spanned};
 
 pub fn expand(input: &Input) -> syn::Result<TokenStream> {
     let mut predicates = untraced_predicates(input, quote!(::core::marker::Sync));
-    for Parameter { name, is_rebound, .. } in Parameter::all(input).iter().filter(|it| it.is_traced) {
+    for parameter @ Parameter { name, .. } in Parameter::all(input).iter().filter(|it| it.is_traced) {
         predicates.push(quote!(#name: ::tenure::Share));
-        if !is_rebound {
+        if parameter.is_plain_data() {
             predicates.push(quote!(#name: ::core::marker::Sync + ::core::marker::Send));
         }
     }

@@ -18,7 +18,7 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
         #header {
             type Of<'__of> = #rebound;
 
-            const NEEDS_TRACE: bool = { #needs_trace };
+            const NEEDS_TRACE: ::core::primitive::bool = { #needs_trace };
 
             #[inline]
             fn trace<__V: ::tenure::Visitor>(&mut self, __visitor: &mut __V) { #trace }
@@ -28,13 +28,16 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
 
 fn predicates(input: &Input, parameters: &[Parameter]) -> Vec<TokenStream> {
     let mut predicates = untraced_predicates(input, quote!(::core::marker::Send + 'static));
-    predicates.extend(parameters.iter().map(|&Parameter { name, is_traced, is_rebound }| {
-        match (is_rebound, is_traced) {
-            (true, _) => quote!(#name: ::tenure::Trace),
-            (false, true) => quote!(#name: ::tenure::Trace + ::core::marker::Send + 'static),
-            (false, false) => quote!(#name: 'static),
+    for parameter @ Parameter { name, .. } in parameters {
+        if !parameter.is_rebound {
+            predicates.push(quote!(#name: 'static));
         }
-    }));
+        if parameter.is_traced {
+            let (tracing_trait, _) = parameter.tracing_trait();
+            let send = parameter.is_plain_data().then(|| quote!(+ ::core::marker::Send));
+            predicates.push(quote!(#name: #tracing_trait #send));
+        }
+    }
     predicates
 }
 
