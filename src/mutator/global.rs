@@ -6,7 +6,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use super::Mutator;
 use crate::roots::SharedRoot;
 use crate::sync::Arc;
-use crate::trace::{In, Share, Trace};
+use crate::trace::{In, Share, Trace, Visitor};
 
 /// A root that any thread may hold and read: the only way for objects to cross threads.
 ///
@@ -73,3 +73,16 @@ impl<T: Trace + 'static> fmt::Debug for Global<T> {
 
 impl<T: Trace + 'static> UnwindSafe for Global<T> {}
 impl<T: Trace + 'static> RefUnwindSafe for Global<T> {}
+
+// SAFETY: it is `Send + 'static`, and its value is traced as a root, wherever the handle is kept.
+unsafe impl<T: Trace + Share + 'static> Trace for Global<T> {
+    type Of<'a> = Self;
+    const NEEDS_TRACE: bool = false;
+
+    fn trace<V: Visitor>(&mut self, visitor: &mut V) {
+        visitor.skip(self);
+    }
+}
+
+// SAFETY: it is `Sync`.
+unsafe impl<T: Trace + Share + 'static> Share for Global<T> {}
