@@ -105,7 +105,11 @@ impl State {
         record.desired_survivor_size = plan.desired_survivor_size;
         record.tenuring_threshold = plan.tenuring_threshold;
         record.max_tenuring_threshold = self.policy.max_tenuring_threshold();
-        heap.world.set_due(heap.is_stressed() || heap.is_refusing.load(Relaxed));
+        // Explicit young collections keep Eden from filling, so nothing else would come for old space.
+        let old_is_due = matches!(request, Request::Minor)
+            && !settings.conc_mark_sweep
+            && self.policy.old_is_due(heap.occupancy()).is_some();
+        heap.world.set_due(old_is_due || heap.is_stressed() || heap.is_refusing.load(Relaxed));
         self.resumed = Instant::now();
         (record, doomed)
     }
