@@ -19,6 +19,8 @@ mod os;
 mod policy;
 mod ptr;
 mod roots;
+#[cfg(feature = "serde")]
+mod serialize;
 mod space;
 mod sync;
 mod trace;
@@ -49,4 +51,6 @@ pub use weak::{FinalizationQueue, InternSet, Registration, Weak, WeakMap};
 mod manual {
     #[doc = include_str!("../docs/flags.md")]
     mod flags {}
+    #[doc = include_str!("../docs/errors.md")]
+    mod errors {}
 }

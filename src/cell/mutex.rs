@@ -45,6 +45,12 @@ impl<T> GcMutex<T> {
     pub fn into_inner(self) -> T {
         self.0.into_inner()
     }
+
+    /// Locks it only to read, which needs no barrier.
+    #[cfg(feature = "serde")]
+    pub(crate) fn inspect<R>(&self, read: impl FnOnce(&T) -> R) -> R {
+        read(&self.0.lock())
+    }
 }
 
 impl<T: Trace> GcMutex<T> {

@@ -13,6 +13,43 @@ pub(crate) use visitor::{Shape, Tracer};
 
 /// A type that can live in the heap or in a root. Derive it.
 ///
+/// ```
+/// use tenure::{Gc, GcRefCell, Trace};
+///
+/// #[derive(Trace)]
+/// struct Tree<'gc, T> {
+///     value: T,
+///     children: GcRefCell<Vec<Gc<'gc, Tree<'gc, T>>>>,
+///     #[trace(skip)] // holds no `Gc`, so it need not be `Trace`
+///     on_change: Box<dyn Fn() + Send>,
+/// }
+///
+/// #[derive(Trace)]
+/// #[trace(leaf)] // holds no `Gc` at all, so it may implement `Drop`
+/// struct Child(std::process::Child);
+///
+/// impl Drop for Child {
+///     fn drop(&mut self) {
+///         _ = self.0.kill();
+///     }
+/// }
+/// ```
+///
+/// Memory that a traced `Vec`, `String`, `Box` or map owns counts toward the next collection. For what
+/// is skipped, or behind an `Arc`, there is [`add_pressure`](crate::Mutator::add_pressure).
+///
+/// # Type parameters
+///
+/// | The parameter is | The derive asks for | It may hold a `Gc` |
+/// | --- | --- | --- |
+/// | in a traced field, or declared `Trace` | `Trace`, or [`Pointee`](crate::Pointee) if it is `?Sized` | yes |
+/// | the same, and declared `'static` or in a skipped field too | `Trace + Send + 'static` | no |
+/// | only in skipped fields, `PhantomData` or associated types | `'static` | no |
+///
+/// Declare a parameter `'static` to use it as a key of a `HashMap`, or in a standard cell. Other
+/// bounds, such as `K: Eq`, work as they are. But code that is generic over such a `K` cannot show
+/// that `K::Of<'a>` is `Eq` too, so put the bound on the `impl` blocks that need it where you can.
+///
 /// # Safety
 ///
 /// 1. [`Of<'a>`](Trace::Of) is `Self` with every heap lifetime replaced by `'a`, and `Self` borrows
@@ -60,6 +97,22 @@ mod sealed {
 }
 
 /// A type that several threads may read at once: `Sync`, followed through `Gc` pointers. Derive it.
+///
+/// ```
+/// use tenure::{Gc, GcAtomic, Heap, Share, Trace};
+///
+/// #[derive(Trace, Share)]
+/// struct Status<'gc> {
+///     message: GcAtomic<Gc<'gc, str>>,
+/// }
+///
+/// let heap = Heap::default();
+/// let status = heap.enter(|m| m.global(Status { message: GcAtomic::new(Gc::from_str(m, "idle")) }));
+/// std::thread::scope(|scope| {
+///     scope.spawn(|| heap.enter(|m| status.borrow(m).message.store(m, Gc::from_str(m, "busy"))));
+/// });
+/// heap.enter(|m| assert_eq!(&*status.borrow(m).message.load(), "busy"));
+/// ```
 ///
 /// # Safety
 ///

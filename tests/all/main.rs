@@ -1,5 +1,14 @@
 //! The integration tests, one module per topic.
 
+mod barrier;
+mod derive;
+mod destructors;
+mod fixtures;
 mod flags;
+mod heaps;
 mod model;
+mod objects;
+mod roots;
 mod runtime;
+mod serialize;
+mod threads;
