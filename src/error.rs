@@ -68,6 +68,16 @@ impl OutOfMemory {
         Self::new(OutOfMemoryKind::NoSafepoint, message)
     }
 
+    /// Without a `limit`, it was the system that refused.
+    pub(crate) fn metaspace(needed: usize, limit: Option<usize>) -> Self {
+        let remedy = limit.map_or_else(
+            || "which the system refuses; make fewer".to_owned(),
+            |limit| format!("but may take at most {limit}; make fewer, or raise -XX:MaxMetaspaceSize"),
+        );
+        let message = format!("metaspace: constants and symbols need {needed} bytes, {remedy}");
+        Self::new(OutOfMemoryKind::Metaspace, message)
+    }
+
     pub(crate) fn overhead(live: usize, max_size: usize) -> Self {
         let message = format!(
             "GC overhead limit exceeded: {live} of {max_size} bytes are live and collections take over 98% \

@@ -24,6 +24,7 @@ mod serialize;
 mod space;
 mod sync;
 mod trace;
+mod unwind;
 mod weak;
 mod world;
 
@@ -32,7 +33,7 @@ pub use collections::{GcMap, GcSet, GcVec};
 pub use config::{Capacities, ConfigError, HeapConfig, HeapConfigBuilder};
 pub use error::{HeapError, OutOfMemory, OutOfMemoryKind, StackOverflow};
 pub use heap::Heap;
-pub use mutator::{Global, Isolate, IsolateState, Mutator, Root, RootErr};
+pub use mutator::{Global, Isolate, IsolateState, Meta, Mutator, Root, RootErr, Symbol};
 pub use object::HeaderSlice;
 pub use observe::{HeapStats, Histogram, Pauses, TypeCount, Usage};
 #[doc(hidden)]

@@ -1,14 +1,14 @@
 //! Objects with destructors: the lists of those that may be alive, and the queue of the dead.
 
 use std::alloc::Layout;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::{ptr, thread};
+use std::ptr;
 
 use bumpalo::Bump;
 
 use crate::object::Object;
 use crate::os::{Address, WORD};
 use crate::space::Memory;
+use crate::unwind::destroy_each;
 
 #[derive(Default)]
 pub(super) struct Droppable {
@@ -79,17 +79,8 @@ impl Doomed {
 }
 
 impl Drop for Doomed {
-    /// Runs every destructor, and then passes on the first panic.
     fn drop(&mut self) {
-        let mut rest = self.objects.drain(..);
-        let mut panics = Vec::new();
         // SAFETY: each object is in the queue once, and leaves it before its destructor starts.
-        let mut run = || rest.by_ref().for_each(|object| unsafe { (object.descriptor().drop)(object) });
-        while let Err(panic) = catch_unwind(AssertUnwindSafe(&mut run)) {
-            panics.push(panic);
-        }
-        if let Some(first) = panics.into_iter().next().filter(|_| !thread::panicking()) {
-            resume_unwind(first);
-        }
+        destroy_each(self.objects.drain(..), |object| unsafe { (object.descriptor().drop)(object) });
     }
 }

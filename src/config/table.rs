@@ -112,7 +112,7 @@ flags! {
     /// The most that constants and symbols may take. They do not count towards `-Xmx`.
     max_metaspace_size(usize) -> usize: ["MaxMetaspaceSize", "MaxPermSize"], Size(0), "unlimited";
     /// The most that one thread's roots may take, at 40 bytes each.
-    shadow_stack_size(usize) -> usize: ["Xss"], SizeOrZero(1 << 10), "1 GiB";
+    shadow_stack_size(usize) -> usize: ["Xss"], SizeOrZero(4 << 10), "1 GiB";
 
     /// Collects on one thread only.
     serial_gc(bool) -> bool: ["UseSerialGC"], Switch, "adaptive";

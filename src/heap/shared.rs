@@ -13,7 +13,7 @@ use crate::observe::{HeapStats, Observer, Usage, Usages};
 use crate::os::PAGE;
 use crate::policy::{Occupancy, Plan};
 use crate::roots::RootStack;
-use crate::space::{Spaces, Young};
+use crate::space::{Metaspace, Spaces, Young};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{Arc, AtomicBool, AtomicUsize, Mutex};
 use crate::world::World;
@@ -25,6 +25,7 @@ const LARGEST_YOUNG_IN_SHORT_PAUSES: usize = 512 << 10;
 pub(crate) struct Shared {
     pub world: World<Local>,
     pub spaces: Spaces,
+    pub metaspace: Metaspace,
     /// Never reused.
     pub id: u64,
     pub config: HeapConfig,
@@ -61,6 +62,7 @@ impl Shared {
         let heap = Self {
             world: World::new(),
             spaces,
+            metaspace: Metaspace::new(settings)?,
             id,
             globals: RootStack::new(id, usize::MAX),
             pressure: Pressure::default(),
@@ -92,7 +94,11 @@ impl Shared {
 
     pub fn stats(&self) -> HeapStats {
         let now = self.usages();
-        self.observer.stats(now, self.allocated_lately(now))
+        let (used, capacity) = self.metaspace.used_and_capacity();
+        HeapStats {
+            metaspace: Usage { used, capacity },
+            ..self.observer.stats(now, self.allocated_lately(now))
+        }
     }
 
     /// Since the last collection.

@@ -6,6 +6,7 @@ mod collect;
 mod global;
 mod inspect;
 mod isolate;
+mod meta;
 mod root;
 
 use std::cell::Cell;
@@ -15,6 +16,7 @@ use std::ptr::NonNull;
 pub(crate) use barrier::owned_bytes;
 pub use global::Global;
 pub use isolate::{Isolate, IsolateState};
+pub use meta::{Meta, Symbol};
 pub use root::{Root, RootErr};
 
 use crate::heap::{Attachment, Heap, Local, Shared};

@@ -14,6 +14,8 @@ pub struct HeapStats {
     pub survivor: Usage,
     /// The old generation.
     pub old: Usage,
+    /// Constants and symbols, which are apart from the collected spaces.
+    pub metaspace: Usage,
     /// What objects own outside the heap, such as the buffer of a `Vec`, as far as it has been measured.
     pub off_heap: usize,
     /// Everything ever allocated in the heap.

@@ -6,6 +6,8 @@ mod destructors;
 mod fixtures;
 mod flags;
 mod heaps;
+mod load;
+mod metaspace;
 mod model;
 mod objects;
 mod roots;

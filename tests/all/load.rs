@@ -1,0 +1,51 @@
+//! Heaps, and data of known size to put in them.
+
+use tenure::{Gc, Heap, HeapStats, Mutator, OutOfMemory, Root};
+
+pub const KIB: usize = 1 << 10;
+pub const MIB: usize = 1 << 20;
+
+pub type Blocks = Root<Vec<Gc<'static, str>>>;
+
+pub fn heap(flags: &str) -> Heap {
+    Heap::new(flags.parse().unwrap()).unwrap()
+}
+
+/// Text that makes an object of exactly `size` bytes, with its header and length.
+pub fn filler(size: usize) -> String {
+    "x".repeat(size - 16)
+}
+
+/// Roots `count` objects of `size` bytes, with a safepoint after each.
+pub fn try_keep(m: &mut Mutator, count: usize, size: usize) -> Result<Blocks, OutOfMemory> {
+    let (mut blocks, text) = (Blocks::new(m, Vec::new()), filler(size));
+    for _ in 0..count {
+        blocks.borrow_mut(m).push(Gc::try_from_str(m, &text)?);
+        m.safepoint();
+    }
+    Ok(blocks)
+}
+
+pub fn keep(m: &mut Mutator, count: usize, size: usize) -> Blocks {
+    try_keep(m, count, size).unwrap()
+}
+
+/// Allocates `bytes` of garbage in objects of `size`, with a safepoint after each.
+pub fn churn(m: &mut Mutator, bytes: usize, size: usize) {
+    let text = filler(size);
+    for _ in 0..bytes / size {
+        Gc::from_str(m, &text);
+        m.safepoint();
+    }
+}
+
+#[track_caller]
+pub fn assert_intact(m: &Mutator, blocks: &Blocks, count: usize, size: usize) {
+    let text = filler(size);
+    assert_eq!(blocks.borrow(m).iter().filter(|block| ***block == *text).count(), count);
+}
+
+/// Eden and both survivor spaces.
+pub fn young_size(stats: &HeapStats) -> usize {
+    stats.eden.capacity + 2 * stats.survivor.capacity
+}
