@@ -27,14 +27,14 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
 }
 
 fn predicates(input: &Input, parameters: &[Parameter]) -> Vec<TokenStream> {
-    let mut predicates = untraced_predicates(input, quote!(::core::marker::Send + 'static));
+    let mut predicates = untraced_predicates(input, quote!(::tenure::__Untraced));
     for parameter @ Parameter { name, .. } in parameters {
         if !parameter.is_rebound {
             predicates.push(quote!(#name: 'static));
         }
         if parameter.is_traced {
             let (tracing_trait, _) = parameter.tracing_trait();
-            let send = parameter.is_plain_data().then(|| quote!(+ ::core::marker::Send));
+            let send = parameter.is_plain_data().then(|| quote!(+ ::tenure::__Untraced));
             predicates.push(quote!(#name: #tracing_trait #send));
         }
     }

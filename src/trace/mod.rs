@@ -8,6 +8,7 @@ mod tests;
 mod visitor;
 
 pub use check::Check;
+pub use pointer_free::Untraced;
 pub use visitor::Visitor;
 pub(crate) use visitor::{Shape, Tracer};
 

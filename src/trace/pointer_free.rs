@@ -8,6 +8,7 @@ use std::mem::MaybeUninit;
 
 macro_rules! pointer_free {
     ($(#[$advice:meta] $name:ident $(: $extra:ident)?;)*) => {$(
+        /// `Send + 'static`, with advice for one place where that is needed.
         #[$advice]
         pub trait $name: Send $(+ $extra)? + 'static {}
 
@@ -20,7 +21,8 @@ pointer_free! {
     #[diagnostic::on_unimplemented(
         message = "`{Self}` cannot go untraced: it may hold a `Gc`, or is not `Send`",
         label = "must be `Send + 'static`",
-        note = "a `Gc` must be traced, so it cannot be under `#[trace(skip)]` or `#[trace(leaf)]`, or in a hasher",
+        note = "a `Gc` must be traced, so it cannot be under `#[trace(skip)]` or `#[trace(leaf)]`, in a hasher, \
+                or in a type parameter that is declared `'static`",
         note = "any thread may drop a heap value: use `Arc` in place of `Rc`, and add `+ Send` to a `dyn` type"
     )]
     Untraced;
@@ -50,12 +52,12 @@ pointer_free! {
     Key;
 
     #[diagnostic::on_unimplemented(
-        message = "`{Self}` cannot be behind an `Arc` in the heap",
+        message = "`{Self}` cannot be behind an `Arc` or a `'static` reference in the heap",
         label = "the collector could not update a `Gc` that has several owners",
         note = "use `Gc<T>`, which is shared already",
-        note = "an `Arc` can hold data that is `Send + Sync + 'static`"
+        note = "these can hold data that is `Send + Sync + 'static`"
     )]
-    ArcValue: Sync;
+    SharedValue: Sync;
 }
 
 /// Reports `bytes` of a collection's storage, and what its `keys` own.

@@ -5,18 +5,20 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use tenure::{Gc, GcCell, Heap, HeapConfig, Mutator, Share, Trace};
 
-const MODES: [&str; 4] = [
+const MODES: [&str; 6] = [
     "",
     "-Xmn256k -XX:MaxTenuringThreshold=1",
     "-XX:+ScavengeALot -XX:+VerifyBeforeGC -XX:+VerifyAfterGC",
     "-XX:+FullGCALot -XX:+VerifyBeforeGC -XX:+VerifyAfterGC",
+    "-XX:+UseParallelGC -XX:ParallelGCThreads=3 -XX:+VerifyAfterGC",
+    "-XX:+UseConcMarkSweepGC -XX:+ScavengeALot -XX:MaxTenuringThreshold=1 -XX:+VerifyAfterGC",
 ];
 
 pub fn heap_with(flags: &str) -> Heap {
     Heap::new(HeapConfig::builder().flags(flags).build().unwrap()).unwrap()
 }
 
-/// Runs `test` on a default heap, a tiny one, and one for each kind of stress.
+/// Runs `test` on a default heap, a tiny one, one for each kind of stress and one for each collector.
 pub fn with_each_heap(test: impl Fn(Heap)) {
     for flags in MODES {
         println!("flags: {flags}");

@@ -12,5 +12,6 @@ mod model;
 mod objects;
 mod roots;
 mod runtime;
+mod scanning;
 mod serialize;
 mod threads;

@@ -41,6 +41,17 @@ fn comparison_and_hashing_go_by_value_so_moving_changes_neither() {
 }
 
 #[test]
+fn an_address_lasts_until_a_safepoint_and_a_boxed_one_for_good() {
+    in_each_heap(|m| {
+        let root = m.root(Gc::new(m, Box::new([7_u8; 64])));
+        let (inline, boxed) = (address_of(&*root.get(m)), address_of(&**root.get(m)));
+        (0..100).for_each(|_| litter(m));
+        assert_eq!(address_of(&*root.get(m)), inline);
+        after_each_move(m, |m| assert_eq!(address_of(&**root.get(m)), boxed));
+    });
+}
+
+#[test]
 fn over_aligned_values_stay_aligned() {
     macro_rules! check {
         ($($alignment:literal)*) => {$({

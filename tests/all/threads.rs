@@ -6,7 +6,7 @@ use crate::fixtures::*;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Barrier, mpsc};
 use std::{iter, thread};
-use tenure::{Gc, GcAtomic, GcMutex, Heap, Mutator, Share, Trace};
+use tenure::{Gc, GcAtomic, GcMutex, Heap, HeapConfig, Mutator, Share, Trace};
 
 const THREADS: usize = 4;
 
@@ -167,12 +167,16 @@ fn handles_can_be_dropped_outside_the_heap_during_collections() {
 }
 
 #[test]
-fn a_stop_is_called_off_for_a_stuck_thread_and_retried_later() {
-    let heap = heap_with("-Xmn256k -XX:SafepointTimeoutDelay=5");
+fn a_stop_that_is_called_off_names_the_stuck_thread_and_is_retried() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let config = HeapConfig::builder().flags("-Xmn256k -XX:SafepointTimeoutDelay=5");
+    let config = config.log(format!("gc:file={}", log.path().display()));
+    let heap = Heap::new(config.build().unwrap()).unwrap();
     let ((stuck, is_stuck), (release, is_released)) = (mpsc::channel(), mpsc::channel());
     thread::scope(|scope| {
         let heap = &heap;
-        scope.spawn(move || {
+        let sleeper = thread::Builder::new().name("sleeper".into());
+        let sleeper = sleeper.spawn_scoped(scope, move || {
             heap.enter(|m| {
                 let bare = Link::new(m, 7, None);
                 stuck.send(()).unwrap();
@@ -180,6 +184,7 @@ fn a_stop_is_called_off_for_a_stuck_thread_and_retried_later() {
                 assert_eq!(bare.value, 7);
             })
         });
+        sleeper.unwrap();
         is_stuck.recv().unwrap();
         heap.enter(|m| {
             while heap.stats().called_off_stops == 0 {
@@ -187,6 +192,7 @@ fn a_stop_is_called_off_for_a_stuck_thread_and_retried_later() {
                 m.safepoint();
             }
             assert_eq!(heap.stats().collections(), 0);
+            assert!(std::fs::read_to_string(log.path()).unwrap().contains("sleeper"));
             drop(release);
             while heap.stats().collections() == 0 {
                 m.blocking(thread::yield_now);

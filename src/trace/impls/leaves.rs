@@ -1,6 +1,6 @@
 //! Types that never hold a pointer.
 
-use crate::trace::pointer_free::ArcValue;
+use crate::trace::pointer_free::SharedValue;
 use crate::{Share, Trace, Visitor};
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, OsStr, OsString};
@@ -27,15 +27,15 @@ leaf!(|text| text.capacity(); String, OsString, PathBuf);
 leaf!(|text| size_of_val(&**text); Box<str>, Box<OsStr>, Box<Path>, Box<CStr>);
 leaf!(|text| text.as_bytes_with_nul().len(); CString);
 
-leaf!(impl[T: ?Sized + Sync] &'static T);
+leaf!(impl[T: ?Sized + SharedValue] &'static T);
 leaf!(impl[T: 'static] atomic::AtomicPtr<T>);
 leaf!(impl[H: 'static] hash::BuildHasherDefault<H>);
 leaf!(impl[T: Send + Sync + 'static] ops::RangeInclusive<T>);
 leaf!(impl[T: Send + 'static] mpsc::Sender<T>);
 leaf!(impl[T: Send + 'static] mpsc::SyncSender<T>);
 // What these point to is not measured: it has other owners, who may be using it.
-leaf!(impl[T: ?Sized + ArcValue] sync::Arc<T>);
-leaf!(impl[T: ?Sized + ArcValue] sync::Weak<T>);
+leaf!(impl[T: ?Sized + SharedValue] sync::Arc<T>);
+leaf!(impl[T: ?Sized + SharedValue] sync::Weak<T>);
 
 macro_rules! functions {
     ($($first:ident $($rest:ident)*)?) => {

@@ -12,14 +12,20 @@ impl<T: Send> IsSend for T {}
 #[diagnostic::do_not_recommend]
 impl<T: Sync> IsSync for T {}
 
-fn crosses<T: IsSend + IsSync>() {}
+fn is_send<T: IsSend>() {}
+fn is_sync<T: IsSync>() {}
 
 fn cross() {
-    crosses::<Gc<u8>>();
-    crosses::<Mutator>();
-    crosses::<Root<u8>>();
-    crosses::<GcAtomic<Gc<u8>>>();
-    crosses::<GcMutex<Gc<u8>>>();
+    is_send::<Gc<u8>>();
+    is_sync::<Gc<u8>>();
+    is_send::<Mutator>();
+    is_sync::<Mutator>();
+    is_send::<Root<u8>>();
+    is_sync::<Root<u8>>();
+    is_send::<GcAtomic<Gc<u8>>>();
+    is_sync::<GcAtomic<Gc<u8>>>();
+    is_send::<GcMutex<Gc<u8>>>();
+    is_sync::<GcMutex<Gc<u8>>>();
 }
 
 fn main() {}
