@@ -124,8 +124,10 @@ pub(super) unsafe fn slide(
     let chunks = filled.iter().flat_map(|&space| cut_into_chunks(memory, space)).collect();
     // SAFETY: no worker has started.
     unsafe { memory.clear_starts(filled[0]) }
-    let overflow =
-        AtomicUsize::new((filled[2].start + spaces.eden.bump.capacity()).align_up(HUGE_PAGE).get());
+    // What old space gains comes out of Eden's share of the bound on resident size.
+    let gain = forwarding.destination.len().saturating_sub(filled[0].len());
+    let kept = spaces.eden.bump.capacity().min(spaces.eden.bump.limit().saturating_sub(gain));
+    let overflow = AtomicUsize::new((filled[2].start + kept).align_up(HUGE_PAGE).get());
     let slide = Slide {
         spaces,
         forwarding,
@@ -152,12 +154,15 @@ fn cut_into_chunks(memory: &Memory, mut space: Span) -> impl Iterator<Item = Spa
     std::iter::from_fn(move || {
         let start = memory.marks().find(space, |bits| bits);
         let mut end = (start + CHUNK).min(space.end);
-        // A chunk may end at a gap, or where an old object starts.
+        // A chunk may end at a gap, or between old objects.
         if memory.is_young(start) {
             end = memory.marks().find(Span { start: end, end: space.end }, |bits| !bits);
         } else {
-            while end < space.end && memory.marks().is_set(end) && !memory.starts().is_start(end) {
-                end = end + WORD;
+            end = end.align_up(CARD).min(space.end);
+            if end < space.end && memory.marks().is_set(end) && !memory.starts().is_start(end) {
+                // SAFETY: a marked word that starts no object is inside one, and nothing has moved yet.
+                let object = unsafe { Object::at(memory.starts().covering(end)) };
+                end = object.address() + object.size();
             }
         }
         space.start = end;
