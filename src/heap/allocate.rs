@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Local, Shared};
 use crate::error::OutOfMemory;
 use crate::object::Header;
-use crate::os::Address;
+use crate::os::{Address, WORD};
 use crate::sync::Ordering::Relaxed;
 
 /// Fresh off-heap bytes make a collection due when they pass Eden's capacity, or this if that is less.
@@ -38,7 +38,7 @@ impl Shared {
         let eden = &self.spaces.eden;
         let refill = local.sizing.refill(size, local.tlab.len());
         let Some(mut buffer) = eden.carve(&self.spaces.memory, size, refill.unwrap_or(size)) else {
-            return Err(self.allowance_exhausted(thread));
+            return self.borrow_from_young(local, size).ok_or_else(|| self.allowance_exhausted(thread));
         };
         local.sizing.took(buffer.len());
         if buffer.end - eden.extent.span.start > eden.bump.capacity() {
@@ -58,18 +58,38 @@ impl Shared {
     }
 
     fn pretenure(&self, local: &mut Local, size: usize) -> Option<Address> {
-        let Some(place) = self.spaces.old.allocate(&self.spaces.memory, size, self.old_limit.load(Relaxed))
-        else {
+        let Some(place) = self.allocate_old(local, size, self.old_limit.load(Relaxed)) else {
             self.request_collection();
             return None;
         };
-        // SAFETY: the memory is this thread's, and is at least a word long.
-        unsafe { place.cast::<Header>().write(Header::ABSENT) }
-        local.logs.pretenured.push(place);
         // It counts like Eden's bytes, so that the policy gets to look at old space just as often.
         if self.pretenured.fetch_add(size, Relaxed) + size > self.spaces.eden.bump.capacity() {
             self.request_collection();
         }
+        Some(place)
+    }
+
+    /// For a large object that fits the maximum heap size, but neither generation's share of it.
+    #[cold]
+    fn borrow_from_young(&self, local: &mut Local, size: usize) -> Option<Address> {
+        let (settings, eden) = (self.config.settings(), &self.spaces.eden);
+        if size < self.pretenure_size || self.has_room(size).is_err() {
+            return None;
+        }
+        // Eden gives up as much, and leaves it untouched, so that the heap stays within its bound.
+        let spare = eden.bump.limit().saturating_sub(eden.bump.used() + settings.overflow_allowance);
+        let lent = eden.carve(&self.spaces.memory, 0, size.min(spare / WORD * WORD))?;
+        let young = lent.start - eden.extent.span.start + self.spaces.source_survivor().bump.used();
+        let place = self.allocate_old(local, size, settings.max_size.saturating_sub(young))?;
+        self.pretenured.fetch_add(size - lent.len(), Relaxed);
+        Some(place)
+    }
+
+    fn allocate_old(&self, local: &mut Local, size: usize, limit: usize) -> Option<Address> {
+        let place = self.spaces.old.allocate(&self.spaces.memory, size, limit)?;
+        // SAFETY: the memory is this thread's, and is at least a word long.
+        unsafe { place.cast::<Header>().write(Header::ABSENT) }
+        local.logs.pretenured.push(place);
         Some(place)
     }
 
