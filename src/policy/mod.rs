@@ -6,6 +6,8 @@ mod pacing;
 mod promotion;
 mod sizing;
 mod tenuring;
+#[cfg(test)]
+mod tests;
 mod tlab;
 
 use std::time::Duration;
@@ -209,7 +211,9 @@ impl Policy {
         let plan = &mut self.plan;
         (plan.eden, plan.survivor) = split_young(young, settings.survivor_ratio);
         plan.old_limit = settings.max_size - young;
-        plan.old_capacity = self.old_capacity.min(plan.old_limit);
+        // What a small young generation leaves of the initial size is old space's.
+        let rest_of_initial = settings.initial_size.map_or(0, |total| total.saturating_sub(young));
+        plan.old_capacity = self.old_capacity.max(rest_of_initial).min(plan.old_limit);
         plan.desired_survivor_size =
             tenuring::desired_survivor_size(plan.survivor, settings.target_survivor_ratio);
     }
