@@ -147,9 +147,7 @@ impl Policy {
         self.pacer.add_pause();
         if before.eden > self.plan.eden / 2 {
             let young = self.plan.eden + 2 * self.plan.survivor;
-            // With the old generation's headroom, this keeps the heap under 2.5 times what is alive.
-            let most = (self.live / 4 + (16 << 20)).max(sizing::initial_young_share(&self.settings));
-            self.nursery.observe(sample, young, most, self.young_pause_goal());
+            self.nursery.observe(sample, young, self.affordable_young(), self.young_pause_goal());
         }
 
         let survived_again = copied.iter().flat_map(|bytes| &bytes[1..]).sum();
@@ -161,6 +159,11 @@ impl Policy {
         let by_age =
             tenuring::dynamic_threshold(ages, self.plan.desired_survivor_size, self.max_tenuring_threshold());
         self.plan.tenuring_threshold = if is_prompt { 0 } else { by_age };
+    }
+
+    /// With the old generation's headroom, this keeps the heap under 2.5 times what is alive.
+    fn affordable_young(&self) -> usize {
+        (self.live / 4 + (16 << 20)).max(sizing::initial_young_share(&self.settings))
     }
 
     /// In a cycle, the slice needs the larger part of each pause.
@@ -199,6 +202,7 @@ impl Policy {
 
     fn after_marking(&mut self, live: usize, filled: usize, owned: usize) {
         self.live = live;
+        self.nursery.wanted = self.nursery.wanted.min(self.affordable_young());
         self.old_capacity = sizing::old_capacity(&self.settings, self.old_capacity, live);
         // Marking costs by live objects, so at least as many off-heap bytes must pay for the next.
         self.plan.old_off_heap_limit = owned.saturating_add(owned.max(live).max(OFF_HEAP_HEADROOM));
