@@ -52,6 +52,8 @@ pub use weak::{FinalizationQueue, InternSet, Registration, Weak, WeakMap};
 mod manual {
     #[doc = include_str!("../docs/flags.md")]
     mod flags {}
+    #[doc = include_str!("../docs/tuning.md")]
+    mod tuning {}
     #[doc = include_str!("../docs/errors.md")]
     mod errors {}
 }

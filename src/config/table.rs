@@ -88,8 +88,9 @@ flags! {
     max_tenuring_threshold(u8) -> usize: ["MaxTenuringThreshold"], Count(0, 16), "adaptive, at most 15";
     /// The tenuring threshold falls when survivors fill more than this much of their space.
     target_survivor_ratio(u8) -> usize: ["TargetSurvivorRatio"], Percent, "50";
-    /// Objects of at least this size, header included, start in the old generation. 0 turns it off.
-    pretenure_size_threshold(usize) -> usize: ["PretenureSizeThreshold"], Size(0), "0";
+    /// Objects of at least this size, header included, start in the old generation. 0 asks for the default.
+    pretenure_size_threshold(usize) -> usize: ["PretenureSizeThreshold"], Size(0),
+        "larger than Eden; 512 KiB with `UseConcMarkSweepGC`";
     /// Risks a young collection when the old generation has room for the usual promotion. When off,
     /// it needs room for the whole young generation, or the collection is a full one.
     handle_promotion_failure(bool) -> bool: ["HandlePromotionFailure"], Switch, "on";
