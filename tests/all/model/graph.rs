@@ -48,33 +48,45 @@ impl Destructors {
 }
 
 #[derive(Default)]
+pub struct Node {
+    pub slots: Vec<Option<Id>>,
+    /// Keys, and the values that they keep alive.
+    pub links: Vec<(Id, Id)>,
+    pub identity: Option<u64>,
+}
+
+#[derive(Default)]
 pub struct Graph {
     pub roots: Vec<Option<Id>>,
-    /// The slots of every object there ever was.
-    pub objects: Vec<Vec<Option<Id>>>,
+    /// Every object there ever was: a weak pointer may bring back one that was out of reach.
+    pub objects: Vec<Node>,
     pub destructors: Destructors,
 }
 
 impl Graph {
     pub fn add(&mut self) -> Id {
-        self.objects.push(Vec::new());
+        self.objects.push(Node::default());
         self.objects.len() - 1
     }
 
-    fn reachable(&self) -> Vec<bool> {
+    pub fn reachable(&self) -> Vec<bool> {
         let mut reached = vec![false; self.objects.len()];
         let mut pending: Vec<Id> = self.roots.iter().flatten().copied().collect();
-        while let Some(id) = pending.pop() {
-            if !std::mem::replace(&mut reached[id], true) {
-                pending.extend(self.objects[id].iter().flatten());
+        let mut links: Vec<(Id, Id)> = Vec::new();
+        while !pending.is_empty() {
+            while let Some(id) = pending.pop() {
+                if !std::mem::replace(&mut reached[id], true) {
+                    pending.extend(self.objects[id].slots.iter().flatten());
+                    links.extend(&self.objects[id].links);
+                }
             }
+            pending.extend(links.extract_if(.., |&mut (key, _)| reached[key]).map(|(_, value)| value));
         }
         reached
     }
 
     /// `is_exact` says that all garbage must be gone.
-    pub fn check_destructors(&self, is_exact: bool) {
-        let reachable = self.reachable();
+    pub fn check_destructors(&self, reachable: &[bool], is_exact: bool) {
         for (id, runs) in self.destructors.runs() {
             let allowed = if reachable[id] { 0..=0 } else { u32::from(is_exact)..=1 };
             assert!(allowed.contains(&runs), "object {id} was dropped {runs} times, not {allowed:?}");

@@ -96,7 +96,7 @@ impl Machine {
 
     pub fn step(&mut self, m: &mut Mutator, step: &Step) {
         while self.roots.len() < LASTING_ROOTS {
-            let anchor = self.create(m, Kind::Cells, 4, &[]);
+            let anchor = self.create(m, [Kind::Cells, Kind::Links][self.roots.len() % 2], 4, &[]);
             self.add_root(m, anchor);
         }
         match *step {
@@ -142,11 +142,33 @@ impl Machine {
             Step::Resize { ref owner, length } => {
                 let owner = self.follow(m, owner)?;
                 owner.pointer.object().resize(m, length)?;
-                self.graph.objects[owner.id].resize(length, None);
+                self.graph.objects[owner.id].slots.resize(length, None);
             }
             Step::Forget { ref owner, index, ref value } => {
                 let ((owner, index), value) = (self.locate(m, owner, index)?, self.follow(m, value));
                 self.write(owner, index, value, |slot| slot.write_and_forget(m, value))?;
+            }
+            Step::Link { ref owner, ref key, chain } => {
+                let (owner, mut key) = (self.follow(m, owner)?, self.follow(m, key)?);
+                let Pointer::Links(links) = owner.pointer else { return None };
+                for _ in 0..chain {
+                    let value = self.create(m, Kind::Counted, 2, &[Some(key)])?;
+                    let known = &mut self.graph.objects[owner.id].links;
+                    if known.iter().all(|link| link.0 != key.id) {
+                        known.push((key.id, value.id));
+                        links.add(m, key, Some(value));
+                    }
+                    key = value;
+                }
+            }
+            Step::Revive { ref owner, index, ref into } => {
+                let owner = self.follow(m, owner)?;
+                let link = (index / 2).checked_rem(self.graph.objects[owner.id].links.len())?;
+                self.store(m, into, self.read_link(owner, link)?[index % 2])?;
+            }
+            Step::Hash(ref path) => {
+                let Reference { id, pointer } = self.follow(m, path)?;
+                self.graph.objects[id].identity.get_or_insert(Gc::identity_hash(pointer.erase()));
             }
             Step::PanicWhileFilling { length } => {
                 let id = self.graph.add();
@@ -181,26 +203,45 @@ impl Machine {
             Collection::Full => m.collect_full(),
             Collection::Idle { micros } => _ = m.collect_for(Duration::from_micros(micros)),
         }
-        self.graph.check_destructors(self.is_alone && matches!(collection, Collection::Full));
-        self.compare(m);
+        self.compare(m, matches!(collection, Collection::Full));
     }
 
-    /// Walks all that can be read, and checks that it has the model's shape and payloads.
-    pub fn compare(&self, m: &Mutator) {
+    /// Walks all that can be read, and checks that it has the model's shape and payloads. `is_exact`
+    /// says that all garbage must be gone.
+    pub fn compare(&self, m: &Mutator, is_exact: bool) {
+        let reachable = self.graph.reachable();
+        self.graph.check_destructors(&reachable, is_exact && self.is_alone);
         let mut pending: Vec<_> = self.roots.iter().map(|root| root.get(m)).collect();
         assert!(pending.iter().copied().map(id).eq(self.graph.roots.iter().copied()), "the roots changed");
-        let mut seen: Vec<Option<Pointer<'_>>> = vec![None; self.graph.objects.len()];
+        let mut seen = vec![None; self.graph.objects.len()];
         while let Some(value) = pending.pop() {
             let Some(owner @ Reference { id, pointer }) = value else { continue };
-            if let Some(first) = seen[id].replace(pointer) {
-                assert!(first.is(pointer), "object {id} is in two places");
+            let (node, object, erased) = (&self.graph.objects[id], pointer.object(), pointer.erase());
+            if let Some(first) = seen[id].replace(erased) {
+                assert!(Gc::ptr_eq(first, erased), "object {id} is in two places");
                 continue;
             }
-            let object = pointer.object();
             assert_eq!(object.stamp().unwrap_or(id), id, "a pointer leads to another object");
-            assert_eq!(object.length(), self.graph.objects[id].len(), "the length of object {id}");
+            assert_eq!(object.length(), node.slots.len(), "the length of object {id}");
+            assert_eq!(node.identity.map(|_| Gc::identity_hash(erased)), node.identity, "object {id}");
             pending.extend((0..object.length()).filter_map(|index| self.read(m, owner, index)));
+            for (index, &(key, _)) in node.links.iter().enumerate() {
+                // Whatever can still be had must be whole, even if it is garbage.
+                let link = self.read_link(owner, index);
+                if is_exact || (reachable[id] && reachable[key]) {
+                    assert_eq!(link.is_some(), reachable[key], "the link from object {id} to {key}");
+                }
+                pending.extend(link.into_iter().flatten());
+            }
         }
+    }
+
+    /// The key and the value, unless the link has been cleared.
+    fn read_link<'gc>(&self, owner: Reference<'gc>, index: usize) -> Option<[Value<'gc>; 2]> {
+        let Pointer::Links(links) = owner.pointer else { return None };
+        let (key, value) = links.get(index)?;
+        assert_eq!((key.id, id(value).unwrap()), self.graph.objects[owner.id].links[index]);
+        Some([Some(key), value])
     }
 
     fn create<'gc>(
@@ -214,7 +255,7 @@ impl Machine {
         let token = &mut || self.graph.destructors.token(new);
         let pointer = kind.create(Recipe { m, id: new, token, length, children });
         let slots = (0..pointer.object().length()).map(|index| id(children.get(index).copied().flatten()));
-        self.graph.objects[new] = slots.collect();
+        self.graph.objects[new].slots = slots.collect();
         Some(Reference { id: new, pointer })
     }
 
@@ -225,7 +266,12 @@ impl Machine {
 
     fn read<'gc>(&self, m: &'gc Mutator, owner: Reference<'gc>, index: usize) -> Option<Value<'gc>> {
         let value = with_slot(owner, index, |slot| slot.read(m))?;
-        assert_eq!(id(value), self.graph.objects[owner.id][index], "slot {index} of object {}", owner.id);
+        assert_eq!(
+            id(value),
+            self.graph.objects[owner.id].slots[index],
+            "slot {index} of object {}",
+            owner.id
+        );
         Some(value)
     }
 
@@ -237,7 +283,7 @@ impl Machine {
         write: impl Fn(&dyn Slot<'gc>) -> Option<()>,
     ) -> Option<()> {
         with_slot(owner, index, write)?;
-        self.graph.objects[owner.id][index] = id(value);
+        self.graph.objects[owner.id].slots[index] = id(value);
         Some(())
     }
 

@@ -6,6 +6,8 @@
 //! | `TENURE_MODEL_SECONDS` | Go on through the seeds for this long, in place of the usual few. |
 
 mod graph;
+mod growable;
+mod links;
 mod machine;
 mod objects;
 mod program;
@@ -56,7 +58,7 @@ fn heap(seed: u64, flags: &str) -> Heap {
 }
 
 fn agrees_with_the_model(flags: impl Strategy<Value = String>) {
-    let cases = (flags, program::steps(300));
+    let cases = (flags, program::steps(400));
     for seed in seeds(24) {
         run_case(seed, &cases, |(flags, steps)| {
             let heap = heap(seed, &flags);

@@ -1,9 +1,11 @@
 //! Every kind of object, behind one interface: a stamp, and a row of slots.
 
-use tenure::{Gc, GcMutex, GcRefCell, HeaderSlice, Mutator, Share, Trace};
+use tenure::{Erased, Gc, GcMap, GcMutex, GcRefCell, GcVec, HeaderSlice, Mutator, Packed, Share, Trace};
 
 use super::graph::{Id, Token};
-use super::slots::{Aligned, Atomic, Cell, Slot};
+use super::growable::{Growable, OffHeap};
+use super::links::Links;
+use super::slots::{Aligned, Atomic, Cell, Slot, Tagged};
 
 pub type Value<'gc> = Option<Reference<'gc>>;
 
@@ -24,12 +26,8 @@ pub struct Recipe<'a, 'gc> {
 }
 
 impl<'gc> Recipe<'_, 'gc> {
-    fn slot<S: Slot<'gc>>(&self, index: usize) -> S {
+    pub fn slot<S: Slot<'gc>>(&self, index: usize) -> S {
         S::new(self.m, self.children.get(index).copied().flatten())
-    }
-
-    fn slots<S: Slot<'gc>>(&self) -> Vec<S> {
-        (0..self.length).map(|index| self.slot(index)).collect()
     }
 }
 
@@ -78,11 +76,12 @@ macro_rules! kinds {
                 match self { $(Self::$kind(pointer) => pointer),* }
             }
 
-            pub fn is(self, other: Self) -> bool {
-                match (self, other) {
-                    $((Self::$kind(this), Self::$kind(other)) => Gc::ptr_eq(this, other),)*
-                    _ => false,
-                }
+            pub fn erase(self) -> Gc<'gc, Erased> {
+                match self { $(Self::$kind(pointer) => Gc::erase(pointer)),* }
+            }
+
+            pub fn restore(erased: Gc<'gc, Erased>) -> Self {
+                None$(.or_else(|| Gc::downcast(erased).map(Self::$kind)))*.expect("it is of some kind")
             }
         }
     };
@@ -103,9 +102,17 @@ kinds! {
     AlignedCells: Gc<'gc, [Aligned<'gc>]>,
     BoxedCells: Gc<'gc, [GcRefCell<Box<Cell<'gc>>>]>,
     Headed: Gc<'gc, HeaderSlice<(Token, Cell<'gc>), Cell<'gc>>>,
-    List: Gc<'gc, Growable<Value<'gc>>>,
-    OffHeapCells: Gc<'gc, Growable<Cell<'gc>>>,
-    Nested: Gc<'gc, Growable<GcRefCell<Box<Cell<'gc>>>>>,
+    List: Gc<'gc, Growable<OffHeap<Value<'gc>>>>,
+    OffHeapCells: Gc<'gc, Growable<OffHeap<Cell<'gc>>>>,
+    Nested: Gc<'gc, Growable<OffHeap<GcRefCell<Box<Cell<'gc>>>>>>,
+    OffHeapVectors: Gc<'gc, Growable<OffHeap<GcVec<'gc, Value<'gc>>>>>,
+    Vector: Gc<'gc, Growable<GcVec<'gc, Value<'gc>>>>,
+    VectorOfBoxes: Gc<'gc, Growable<GcVec<'gc, Box<Cell<'gc>>>>>,
+    AlignedVector: Gc<'gc, Growable<GcVec<'gc, Aligned<'gc>>>>,
+    Map: Gc<'gc, Growable<GcMap<'gc, usize, Cell<'gc>>>>,
+    Tagged: Gc<'gc, [GcRefCell<Packed<Tagged<'gc>>>]>,
+    Dynamic: Gc<'gc, Record<Id, Gc<'gc, dyn Slot<'gc>>, 2>>,
+    Links: Gc<'gc, Links<'gc>>,
     Shared: Gc<'gc, Shared>,
 }
 
@@ -204,58 +211,6 @@ impl<'gc> Object<'gc> for Gc<'gc, HeaderSlice<(Token, Cell<'gc>), Cell<'gc>>> {
 
     fn with_slot(&self, index: usize, access: WithSlot<'_, 'gc>) {
         access(index.checked_sub(1).map_or(&self.header.1, |index| &self.slice[index]));
-    }
-}
-
-#[derive(Trace)]
-pub struct Growable<S>(Token, GcRefCell<Vec<S>>);
-
-/// One element of a vector, which can also be replaced through the cell around the vector.
-struct Element<'a, S>(&'a GcRefCell<Vec<S>>, usize);
-
-impl<'gc, S: Slot<'gc> + Trace> Slot<'gc> for Element<'_, S> {
-    fn new(_: &'gc Mutator, _: Value<'gc>) -> Self {
-        unreachable!("an element is only a view")
-    }
-
-    fn read(&self, m: &'gc Mutator) -> Option<Value<'gc>> {
-        self.0.borrow()[self.1].read(m)
-    }
-
-    fn write(&self, m: &'gc Mutator, value: Value<'gc>, route: u8) -> Option<()> {
-        if route.is_multiple_of(4) || self.0.borrow()[self.1].write(m, value, route / 4).is_none() {
-            self.0.borrow_mut(m)[self.1] = S::new(m, value);
-        }
-        Some(())
-    }
-
-    fn write_and_forget(&self, m: &'gc Mutator, value: Value<'gc>) -> Option<()> {
-        self.0.borrow()[self.1].write_and_forget(m, value)
-    }
-}
-
-impl<'gc, S: Slot<'gc> + Trace> Object<'gc> for Gc<'gc, Growable<S>> {
-    fn create(recipe: Recipe<'_, 'gc>) -> Self {
-        Gc::new(recipe.m, Growable((recipe.token)(), GcRefCell::new(recipe.slots())))
-    }
-
-    fn stamp(&self) -> Option<Id> {
-        Some(self.0.id)
-    }
-
-    fn length(&self) -> usize {
-        self.1.borrow().len()
-    }
-
-    fn with_slot(&self, index: usize, access: WithSlot<'_, 'gc>) {
-        access(&Element(&self.1, index));
-    }
-
-    fn resize(&self, m: &'gc Mutator, length: usize) -> Option<()> {
-        let mut slots = self.1.borrow_mut(m);
-        slots.resize_with(length, || S::new(m, None));
-        slots.shrink_to_fit();
-        Some(())
     }
 }
 

@@ -56,6 +56,19 @@ pub enum Step {
         index: usize,
         value: Path,
     },
+    /// A chain of ephemerons, in which each value is the next key and points back to its own.
+    Link {
+        owner: Path,
+        key: Path,
+        chain: usize,
+    },
+    /// Stores a link's key or value, which may have been garbage.
+    Revive {
+        owner: Path,
+        index: usize,
+        into: Place,
+    },
+    Hash(Path),
     PanicWhileFilling {
         length: usize,
     },
@@ -117,7 +130,7 @@ fn collection() -> impl Strategy<Value = Collection> {
 }
 
 pub fn steps(most: usize) -> impl Strategy<Value = Vec<Step>> {
-    let kind = || select(Kind::ALL);
+    let kind = || prop_oneof![7 => select(Kind::ALL), 1 => Just(Kind::Links)];
     let step = prop_oneof![
         60 => (kind(), length(), vec(path(), 0..3), place())
             .prop_map(|(kind, length, children, into)| Step::New { kind, length, children, into }),
@@ -128,6 +141,9 @@ pub fn steps(most: usize) -> impl Strategy<Value = Vec<Step>> {
         4 => place().prop_map(Step::Clear),
         6 => (path(), length()).prop_map(|(owner, length)| Step::Resize { owner, length }),
         4 => (path(), index(), path()).prop_map(|(owner, index, value)| Step::Forget { owner, index, value }),
+        30 => (path(), path(), 1..4_usize).prop_map(|(owner, key, chain)| Step::Link { owner, key, chain }),
+        20 => (path(), index(), place()).prop_map(|(owner, index, into)| Step::Revive { owner, index, into }),
+        4 => path().prop_map(Step::Hash),
         1 => length().prop_map(|length| Step::PanicWhileFilling { length }),
         4 => (0..100_000_usize).prop_map(|bytes| Step::Garbage { bytes }),
         1 => (path(), 0..100_usize).prop_map(|(from, count)| Step::AddRoots { from, count }),

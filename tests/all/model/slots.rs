@@ -2,7 +2,10 @@
 
 use std::mem;
 
-use tenure::{Gc, GcAtomic, GcCell, GcMutex, GcRefCell, Mutator, Trace};
+use tenure::{
+    Gc, GcAtomic, GcCell, GcMutex, GcRefCell, GcVec, Mutator, Pack, Packed, Trace, coerce, packable,
+    trait_object,
+};
 
 use super::objects::Value;
 
@@ -152,5 +155,70 @@ impl<'gc> Slot<'gc> for Aligned<'gc> {
 
     fn write(&self, m: &'gc Mutator, value: Value<'gc>, route: u8) -> Option<()> {
         self.0.write(m, value, route)
+    }
+}
+
+/// It has one element.
+impl<'gc> Slot<'gc> for GcVec<'gc, Value<'gc>> {
+    fn new(m: &'gc Mutator, value: Value<'gc>) -> Self {
+        GcVec::from_iter(m, [value])
+    }
+
+    fn read(&self, _: &'gc Mutator) -> Option<Value<'gc>> {
+        Some(self.try_borrow()?[0])
+    }
+
+    fn write(&self, m: &'gc Mutator, value: Value<'gc>, route: u8) -> Option<()> {
+        self.try_borrow_mut(m)?[0] = value;
+        // This may store a new buffer in the vector, wherever that is.
+        self.reserve(m, usize::from(route % 8));
+        Some(())
+    }
+
+    fn write_and_forget(&self, m: &'gc Mutator, value: Value<'gc>) -> Option<()> {
+        let mut guard = self.try_borrow_mut(m)?;
+        guard[0] = value;
+        mem::forget(guard);
+        Some(())
+    }
+}
+
+packable! {
+    #[derive(Clone, Copy, Trace)]
+    pub enum Tagged<'gc> {
+        Nothing(f64),
+        Something(Gc<'gc, Value<'gc>>),
+    }
+}
+
+impl<'gc> Slot<'gc> for Packed<Tagged<'gc>> {
+    fn new(m: &'gc Mutator, value: Value<'gc>) -> Self {
+        value.map_or(Tagged::Nothing(f64::NAN), |_| Tagged::Something(Gc::new(m, value))).pack()
+    }
+
+    fn read(&self, _: &'gc Mutator) -> Option<Value<'gc>> {
+        match self.unpack() {
+            Tagged::Nothing(_) => Some(None),
+            Tagged::Something(value) => Some(*value),
+        }
+    }
+}
+
+trait_object!(<'gc> dyn Slot<'gc>);
+
+impl<'gc> Slot<'gc> for Gc<'gc, dyn Slot<'gc>> {
+    fn new(m: &'gc Mutator, value: Value<'gc>) -> Self {
+        match value {
+            Some(_) => coerce!(Gc::new(m, Aligned::new(m, value)) => dyn Slot),
+            None => coerce!(Gc::new(m, GcCell::new(value)) => dyn Slot),
+        }
+    }
+
+    fn read(&self, m: &'gc Mutator) -> Option<Value<'gc>> {
+        (**self).read(m)
+    }
+
+    fn write(&self, m: &'gc Mutator, value: Value<'gc>, route: u8) -> Option<()> {
+        (**self).write(m, value, route)
     }
 }

@@ -102,7 +102,7 @@ impl Town {
         let (mut machine, mut parcels) = (Machine::in_company(), Destructors::default());
         let mut rest = life.iter();
         let mut visit = |m: &mut Mutator| {
-            machine.compare(m);
+            machine.compare(m, false);
             for (step, errand) in rest.by_ref() {
                 machine.step(m, step);
                 self.run_errand(m, errand, &mut parcels);
