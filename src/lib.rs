@@ -12,6 +12,9 @@ pub mod collections;
 mod config;
 mod error;
 mod heap;
+#[cfg(all(loom, test))]
+#[path = "../loom-tests/mod.rs"]
+mod loom_tests;
 mod mutator;
 mod object;
 mod observe;

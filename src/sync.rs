@@ -1,26 +1,44 @@
 //! The primitives that the thread protocols use, in one place so that a model checker can swap them.
 
-pub(crate) use std::sync::Arc;
-pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64, AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+#[cfg(not(all(loom, test)))]
+pub(crate) use self::native::*;
+#[cfg(all(loom, test))]
+pub(crate) use crate::loom_tests::primitives::*;
 
-use crossbeam_utils::Backoff;
-pub(crate) use parking_lot::{Condvar, Mutex};
+#[cfg(not(all(loom, test)))]
+mod native {
+    pub(crate) use std::sync::Arc;
+    pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64, AtomicUsize, Ordering};
+    pub(crate) use std::thread_local;
+    use std::time::{Duration, Instant};
 
-/// Waits for `done` without sleeping, for at most `patience`. Most pauses are shorter than a sleep.
-pub(crate) fn spin_until(patience: Duration, mut done: impl FnMut() -> bool) -> bool {
-    let backoff = Backoff::new();
-    let mut deadline = None;
-    while !done() {
-        backoff.snooze();
-        if backoff.is_completed() {
-            let now = Instant::now();
-            if now >= *deadline.get_or_insert(now + patience) {
-                return false;
+    pub(crate) use crossbeam_deque::Injector;
+    pub(crate) use crossbeam_utils::Backoff;
+    pub(crate) use parking_lot::{Condvar, Mutex};
+
+    /// The checker follows every access to these. The atomics above may lie in the heap's own memory,
+    /// so it follows only those that a test names.
+    pub(crate) mod checked {
+        pub(crate) use std::cell::Cell;
+        pub(crate) use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
+        pub(crate) use std::thread;
+    }
+
+    /// Waits for `done` without sleeping, for at most `patience`. Most pauses are shorter than a sleep.
+    pub(crate) fn spin_until(patience: Duration, mut done: impl FnMut() -> bool) -> bool {
+        let backoff = Backoff::new();
+        let mut deadline = None;
+        while !done() {
+            backoff.snooze();
+            if backoff.is_completed() {
+                let now = Instant::now();
+                if now >= *deadline.get_or_insert(now + patience) {
+                    return false;
+                }
             }
         }
+        true
     }
-    true
 }
 
 /// Aborts the process if it is dropped, which only a panic does: nobody may see a half-moved heap.

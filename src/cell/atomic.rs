@@ -6,8 +6,8 @@ use super::position;
 use crate::mutator::Mutator;
 use crate::os::Address;
 use crate::ptr::{Gc, Pointee};
-use crate::sync::AtomicPtr;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::sync::checked::AtomicPtr;
 use crate::trace::{Share, Trace, Visitor};
 
 /// What a [`GcAtomic`] can hold: a [`Gc`], or an `Option` of one.

@@ -2,11 +2,12 @@
 //!
 //! The leader never waits for a helper to arrive: a job must be complete whoever takes part.
 
-use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AbortOnPanic, Arc, AtomicUsize, Condvar, Mutex, spin_until};
+use crate::sync::checked::AtomicUsize;
+use crate::sync::checked::thread::{self, JoinHandle};
+use crate::sync::{AbortOnPanic, Arc, Backoff, Condvar, Mutex, spin_until};
 
 /// Phases follow each other closely, so a helper looks out this long for the next before it sleeps.
 const LINGER: Duration = Duration::from_micros(100);
@@ -44,8 +45,11 @@ impl Gang {
         self.hire(helpers);
         lead();
         *self.board.posting.lock() = Posting::default();
+        let backoff = Backoff::new();
         // Acquire: pairs with the helpers' release, so that their work is visible here.
-        while !spin_until(LINGER, || self.board.working.load(Acquire) == 0) {}
+        while self.board.working.load(Acquire) != 0 {
+            backoff.snooze();
+        }
         guard.disarm();
     }
 

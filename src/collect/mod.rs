@@ -5,6 +5,9 @@ mod cycle;
 mod destructors;
 mod gang;
 mod inspect;
+#[cfg(all(loom, test))]
+#[path = "../../loom-tests/workers.rs"]
+mod loom_tests;
 mod mark;
 mod off_heap;
 mod pause;

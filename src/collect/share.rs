@@ -3,12 +3,12 @@
 //! Each works from a private stack, with no atomics. While any is idle, the busy ones put the older
 //! half of theirs on a queue for it to steal.
 
-use crossbeam_deque::Injector;
-use crossbeam_utils::{Backoff, CachePadded};
+use crossbeam_utils::CachePadded;
 
 use super::gang::Gang;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::sync::{AtomicUsize, Mutex};
+use crate::sync::checked::AtomicUsize;
+use crate::sync::{Backoff, Injector, Mutex};
 
 /// One thread's part in a trace.
 pub(super) trait Worker: Send + Sized {

@@ -49,7 +49,7 @@ struct Attachments {
     by_heap: HashMap<u64, Rc<Attachment>>,
 }
 
-thread_local! {
+crate::sync::thread_local! {
     static ATTACHMENTS: RefCell<Attachments> = RefCell::default();
 }
 

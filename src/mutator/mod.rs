@@ -26,7 +26,7 @@ use crate::roots::RootStack;
 use crate::sync::Ordering::Relaxed;
 use crate::world::Member;
 
-thread_local! {
+crate::sync::thread_local! {
     /// Whether this thread is inside some heap. Being in at most one is what ties a `Gc` to its heap.
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
 }

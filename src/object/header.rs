@@ -7,11 +7,11 @@
 //! ```
 
 use std::ptr::{self, NonNull};
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use super::{Descriptor, Object, registry};
 use crate::os::Address;
+use crate::sync::AtomicPtr;
+use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
 
 pub const MAX_AGE: u8 = 15;
 

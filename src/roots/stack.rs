@@ -4,13 +4,13 @@
 //! then kept out. Every other access holds the lock: the collector's, a thread's from outside the
 //! heap, and all those to a stack that threads share.
 
-use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
 use super::slot::{Rooted, Slot};
 use crate::error::StackOverflow;
 use crate::object::Dynamic;
+use crate::sync::checked::Cell;
 use crate::sync::{Arc, Mutex};
 use crate::trace::Trace;
 

@@ -2,8 +2,8 @@
 
 use crossbeam_utils::CachePadded;
 
-use crate::sync::AtomicUsize;
 use crate::sync::Ordering::Relaxed;
+use crate::sync::checked::AtomicUsize;
 
 /// How much of a space is handed out. The buffers are disjoint and publish nothing, hence relaxed.
 #[derive(Default)]

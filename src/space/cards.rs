@@ -13,7 +13,7 @@ pub const CARD: usize = 64;
 pub type CardsPlace = TablePlace<AtomicU8, CARD>;
 
 /// Stopping the world orders these accesses with the collector's, so they are relaxed.
-pub struct Cards<'heap>(pub(super) Table<'heap, AtomicU8, CARD>);
+pub struct Cards<'heap>(pub(crate) Table<'heap, AtomicU8, CARD>);
 
 impl Cards<'_> {
     /// Two threads that race for a clean card may both log it; see [`Self::deduplicate`].

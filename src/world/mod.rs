@@ -21,7 +21,8 @@ use std::time::{Duration, Instant};
 use crossbeam_utils::CachePadded;
 
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::sync::{Arc, AtomicU8, Condvar, Mutex, spin_until};
+use crate::sync::checked::AtomicU8;
+use crate::sync::{Arc, Condvar, Mutex, spin_until};
 
 const RUNNING: u8 = 1;
 const STOP: u8 = 2;

@@ -1,0 +1,65 @@
+//! The gang, and how a shared trace ends.
+
+use super::gang::Gang;
+use super::share::{Team, Worker, older_half};
+use crate::loom_tests::{Plain, explore};
+
+#[test]
+fn a_job_runs_only_while_its_leader_waits_for_it() {
+    explore(3, || {
+        let (mut gang, runs) = (Gang::default(), Plain::default());
+        for _ in 0..2 {
+            let before = runs.get();
+            gang.run(1, &|| runs.increment(), || ());
+            assert!(runs.get() - before <= 1);
+        }
+    });
+}
+
+/// Visits a binary tree that is laid out as a heap. A node's visit touches its parent's count too.
+struct Visitor<'a> {
+    visits: &'a [Plain],
+    pending: Vec<usize>,
+    visited: usize,
+}
+
+impl Worker for Visitor<'_> {
+    type Packet = Vec<usize>;
+
+    fn step(&mut self) -> bool {
+        let Some(node) = self.pending.pop() else { return false };
+        self.visits[node].increment();
+        assert_eq!(self.visits[node.saturating_sub(1) / 2].get(), 1);
+        self.pending
+            .extend([2 * node + 1, 2 * node + 2].into_iter().filter(|&child| child < self.visits.len()));
+        self.visited += 1;
+        true
+    }
+
+    fn split(&mut self) -> Option<Vec<usize>> {
+        (self.pending.len() > 1).then(|| older_half(&mut self.pending))
+    }
+
+    fn accept(&mut self, packet: Vec<usize>) {
+        self.pending.extend(packet);
+    }
+
+    fn set_contended(&mut self, _contended: bool) {}
+
+    fn merge(&mut self, helper: Self) {
+        self.visited += helper.visited;
+    }
+}
+
+#[test]
+fn a_shared_trace_ends_when_all_its_work_is_done() {
+    explore(3, || {
+        let visits: [Plain; 5] = Default::default();
+        let recruit = || Visitor { visits: &visits, pending: Vec::new(), visited: 0 };
+        let mut leader = Visitor { pending: vec![0], ..recruit() };
+        let mut gang = Gang::default();
+        Team { gang: &mut gang, workers: 2, eager: true }.trace(&mut leader, |_| true, recruit);
+        assert_eq!(leader.visited, visits.len());
+        assert!(visits.iter().all(|visits| visits.get() == 1));
+    });
+}
