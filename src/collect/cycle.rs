@@ -175,7 +175,7 @@ impl Collector {
             Cycle::Sweeping(sweep) => {
                 // SAFETY: the caller's promise.
                 let is_done = sweep.reap(spaces, &mut self.droppable.old, deadline, doomed)
-                    && unsafe { sweep.measure(spaces, deadline) };
+                    && unsafe { sweep.measure(spaces, deadline, self.stress) };
                 let result = is_done.then_some(CycleResult { owned: sweep.owned });
                 if is_done {
                     spaces.old.open_holes(sweep.swept, sweep.hole_bytes);
@@ -236,7 +236,7 @@ impl Sweep {
     }
 
     /// Adds up the holes, and clears the bitmap for the next cycle. Returns whether that is complete.
-    unsafe fn measure(&mut self, spaces: &Spaces, deadline: Instant) -> bool {
+    unsafe fn measure(&mut self, spaces: &Spaces, deadline: Instant, stress: bool) -> bool {
         let memory = &spaces.memory;
         while !self.rest.is_empty() {
             let part = Span {
@@ -249,6 +249,9 @@ impl Sweep {
             // SAFETY: the world is stopped, and holes are still closed and hold no destructor.
             unsafe {
                 memory.clear_marks(part);
+                if stress || cfg!(tenure_asan) {
+                    spaces.old.poison_the_dead(memory, part);
+                }
                 if holes == HUGE_PAGE {
                     memory.release(part);
                 }

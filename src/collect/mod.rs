@@ -34,7 +34,7 @@ use self::scavenge::{Ages, Scavenger};
 use self::share::Team;
 use crate::config::Settings;
 use crate::object::{Dynamic, Header, Object};
-use crate::os::{Address, Span};
+use crate::os::{Address, Span, sanitizer};
 use crate::space::{BLOCK, CARD, Logs, Spaces};
 
 /// A trace calls for help after this many bytes, which take several times as long as a wake-up.
@@ -212,6 +212,7 @@ impl Collector {
         );
         let destination = forwarding.destination;
         spaces.old.extent.touch(memory, destination.end);
+        sanitizer::permit(destination);
         let promoted = memory.marks().count(&filled[1..]);
         pause.end_phase("Compute new addresses");
 
@@ -233,10 +234,8 @@ impl Collector {
         unsafe {
             filled.iter().for_each(|&space| memory.clear_marks(space));
             spaces.old.compacted(memory, destination);
-            if self.stress {
-                let start = if goes_up { filled[0].start } else { filled[0].start.max(destination.end) };
-                memory.poison(Span { start, end: filled[0].end });
-            }
+            let start = if goes_up { filled[0].start } else { filled[0].start.max(destination.end) };
+            memory.poison(Span { start, end: filled[0].end }, self.stress);
         }
         self.vacate_young(spaces);
         pause.end_phase("Clear marks");
@@ -244,10 +243,8 @@ impl Collector {
     }
 
     fn vacate_young(&self, spaces: &Spaces) {
-        if self.stress {
-            // SAFETY: everything alive has left, and so has everything that awaits its destructor.
-            spaces.filled()[1..].iter().for_each(|&space| unsafe { spaces.memory.poison(space) });
-        }
+        // SAFETY: everything alive has left, and so has everything that awaits its destructor.
+        spaces.filled()[1..].iter().for_each(|&space| unsafe { spaces.memory.poison(space, self.stress) });
         spaces.evacuated();
     }
 

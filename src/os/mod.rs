@@ -3,6 +3,7 @@
 mod address;
 mod cpu;
 mod reservation;
+pub mod sanitizer;
 
 pub use address::{Address, Span, WORD};
 pub use cpu::{BitCounter, core_cache_size, prefetch};

@@ -12,7 +12,7 @@ use super::cards::{Cards, CardsPlace};
 use super::starts::{LongObjectsPlace, StartBitsPlace, Starts};
 use super::table::{Table, TablePlace};
 use crate::error::HeapError;
-use crate::os::{Address, HUGE_PAGE, PAGE, Reservation, Span};
+use crate::os::{Address, HUGE_PAGE, PAGE, Reservation, Span, sanitizer};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicBool, AtomicUsize};
 
@@ -145,16 +145,19 @@ impl Memory {
         unsafe { self.reservation.release(span) }
     }
 
-    /// Overwrites `span`, so that a pointer that the collector missed fails at once.
+    /// Has a pointer into `span` that the collector missed fail at once, if `overwrite` is set or
+    /// AddressSanitizer is watching.
     ///
     /// # Safety
     ///
     /// `span` holds no object, and has been touched.
-    pub unsafe fn poison(&self, span: Span) {
-        if !span.is_empty() {
+    pub unsafe fn poison(&self, span: Span, overwrite: bool) {
+        if overwrite && !span.is_empty() {
+            sanitizer::permit(span);
             // SAFETY: the caller's promise. The pattern reads as a forwarded header or a wild pointer.
             unsafe { span.start.cast::<u8>().write_bytes(0xDB, span.len()) }
         }
+        sanitizer::forbid(span);
     }
 
     fn with_tables(&self, span: Span) -> [Span; 7] {

@@ -23,7 +23,7 @@ pub(crate) use table::Table;
 use crate::config::{Settings, split_young};
 use crate::error::HeapError;
 use crate::object::Object;
-use crate::os::{Address, HUGE_PAGE, Span, WORD};
+use crate::os::{Address, HUGE_PAGE, Span, WORD, sanitizer};
 use crate::sync::AtomicUsize;
 use crate::sync::Ordering::Relaxed;
 
@@ -48,6 +48,7 @@ impl Young {
         let (offset, bytes) = self.bump.carve(least, wanted)?;
         let buffer = Span::at(self.extent.span.start + offset, bytes);
         self.extent.touch(memory, buffer.end);
+        sanitizer::permit(buffer);
         Some(buffer)
     }
 

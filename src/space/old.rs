@@ -7,7 +7,7 @@
 use super::bitmap::{BLOCK, Bitmap};
 use super::cards::CARD;
 use super::memory::{Extent, Memory};
-use crate::os::{Address, Span};
+use crate::os::{Address, Span, sanitizer};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicUsize, Mutex};
 
@@ -114,6 +114,7 @@ impl Old {
     fn raise_top(&self, memory: &Memory, free: &mut Free, bytes: usize) -> Span {
         let taken = Span::at(free.filled.end, bytes);
         self.extent.touch(memory, taken.end);
+        sanitizer::permit(taken);
         free.filled.end = taken.end;
         taken
     }
@@ -161,6 +162,20 @@ impl Old {
         blocks.map(|bits| (free_cards(bits).wrapping_mul(LOW_BITS) >> 56) as usize * CARD).sum()
     }
 
+    /// Poisons the dead objects in `span`, whose holes are still closed.
+    ///
+    /// # Safety
+    ///
+    /// The world is stopped, and none of them awaits its destructor.
+    pub unsafe fn poison_the_dead(&self, memory: &Memory, span: Span) {
+        let mut start = span.start;
+        for alive in memory.occupied().runs(span).chain([Span::at(span.end, 0)]) {
+            // SAFETY: the caller's promise.
+            unsafe { memory.poison(Span { start, end: alive.start }, true) }
+            start = alive.end;
+        }
+    }
+
     /// Lets allocation use the holes of `swept`, which hold `bytes` and no object awaiting its destructor.
     pub fn open_holes(&self, swept: Span, bytes: usize) {
         let free = &mut *self.free.lock();
@@ -188,6 +203,7 @@ fn next_hole(occupied: &Bitmap<'_>, span: &mut Span, longest: usize) -> Option<S
 }
 
 fn occupy(memory: &Memory, hole: Span) -> Span {
+    sanitizer::permit(hole);
     memory.starts().forget(hole);
     memory.occupied().set(hole, false);
     hole

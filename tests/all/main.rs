@@ -15,6 +15,8 @@ mod objects;
 mod policies;
 mod roots;
 mod runtime;
+#[cfg(tenure_asan)]
+mod sanitizer;
 mod scanning;
 mod serialize;
 mod threads;
