@@ -68,6 +68,14 @@ impl OutOfMemory {
         Self::new(OutOfMemoryKind::NoSafepoint, message)
     }
 
+    pub(crate) fn needs_collection(bytes: usize, allowance: usize) -> Self {
+        let message = format!(
+            "no safepoint reached: {bytes} bytes in one object do not fit without a collection, and are more \
+             than the overflow allowance of {allowance}; call `reserve` first, or raise -XX:OverflowAllowance"
+        );
+        Self::new(OutOfMemoryKind::NoSafepoint, message)
+    }
+
     /// Without a `limit`, it was the system that refused.
     pub(crate) fn metaspace(needed: usize, limit: Option<usize>) -> Self {
         let remedy = limit.map_or_else(

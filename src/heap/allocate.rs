@@ -38,7 +38,7 @@ impl Shared {
         let eden = &self.spaces.eden;
         let refill = local.sizing.refill(size, local.tlab.len());
         let Some(mut buffer) = eden.carve(&self.spaces.memory, size, refill.unwrap_or(size)) else {
-            return self.borrow_from_young(local, size).ok_or_else(|| self.allowance_exhausted(thread));
+            return self.borrow_from_young(local, size).ok_or_else(|| self.allowance_exhausted(thread, size));
         };
         local.sizing.took(buffer.len());
         if buffer.end - eden.extent.span.start > eden.bump.capacity() {
@@ -94,12 +94,16 @@ impl Shared {
     }
 
     #[cold]
-    fn allowance_exhausted(&self, thread: &Arc<str>) -> OutOfMemory {
+    fn allowance_exhausted(&self, thread: &Arc<str>, size: usize) -> OutOfMemory {
         self.full_is_due.store(true, Relaxed);
         self.world.set_due(true);
+        let allowance = self.config.settings().overflow_allowance;
         let stuck = self.patience.lock().stuck.clone();
+        if size > allowance && stuck.is_empty() {
+            return OutOfMemory::needs_collection(size, allowance);
+        }
         let threads = if stuck.is_empty() { std::slice::from_ref(thread) } else { &stuck };
-        OutOfMemory::no_safepoint(threads, self.config.settings().overflow_allowance)
+        OutOfMemory::no_safepoint(threads, allowance)
     }
 
     /// Young objects own `bytes` more off-heap.

@@ -82,15 +82,28 @@ fn a_request_beyond_the_maximum_is_refused_at_once() {
 
 #[test]
 fn an_object_that_fits_the_maximum_needs_no_overflow_allowance() {
-    for flags in ["", "-Xmn8m"] {
-        heap(&format!("-Xmx16m -XX:OverflowAllowance=256k {flags}")).enter(|m| {
+    for flags in ["", "-Xmn8m", "-Xmn15m -XX:+UseConcMarkSweepGC"] {
+        heap(&format!("-Xmx16m -XX:OverflowAllowance=256k -XX:+VerifyAfterGC {flags}")).enter(|m| {
             for size in [10 * MIB, 15 * MIB, 16 * MIB] {
                 m.reserve(size).unwrap();
-                let large = keep(m, 1, size);
+                let large = m.root(vec![Gc::from_str(m, &filler(size))]);
+                Gc::new(m, "the allowance is still there");
+                m.safepoint();
                 assert_intact(m, &large, 1, size);
             }
         });
     }
+}
+
+#[test]
+fn a_request_beyond_the_allowance_that_needs_a_collection_points_to_reserve() {
+    heap("-Xmx16m -XX:OverflowAllowance=256k").enter(|m| {
+        drop(keep(m, 1, 10 * MIB));
+        let error = Gc::try_from_str(m, &filler(10 * MIB)).unwrap_err();
+        assert_out_of(&error, OutOfMemoryKind::NoSafepoint, "call `reserve`");
+        m.reserve(10 * MIB).unwrap();
+        drop(keep(m, 1, 10 * MIB));
+    });
 }
 
 #[test]
@@ -180,4 +193,24 @@ fn passing_the_stack_size_is_an_error_that_leaves_the_roots_intact() {
     let panic = catch_unwind(|| heap.enter(|m| (0..MIB).map(|number| m.root(number)).collect::<Vec<_>>()));
     assert!(panic.unwrap_err().downcast::<String>().unwrap().contains("stack overflow"));
     heap.enter(|m| assert_eq!(m.root(1).get(m), 1));
+}
+
+#[test]
+fn no_mix_of_flags_runs_out_while_live_data_fits() {
+    let young = ["", "-Xmn1k", "-Xmn7m", "-Xms8m -XX:NewRatio=1 -XX:SurvivorRatio=1"];
+    let overflow = ["", "-XX:OverflowAllowance=320k"];
+    let promotion =
+        ["", "-XX:MaxTenuringThreshold=16 -XX:-HandlePromotionFailure", "-XX:PretenureSizeThreshold=1"];
+    let collector = ["-XX:ParallelGCThreads=3", "-XX:+UseConcMarkSweepGC"];
+    let mixes =
+        [&young[..], &overflow, &promotion, &collector].iter().fold(vec![String::new()], |mixes, choices| {
+            mixes.iter().flat_map(|mix| choices.iter().map(move |choice| format!("{mix} {choice}"))).collect()
+        });
+    for flags in mixes {
+        heap(&format!("-Xmx8m {flags}")).enter(|m| {
+            for (count, size) in [(700, 10 * KIB + 8), (20, 300 * KIB)] {
+                replace_blocks(m, count, size, count).unwrap_or_else(|error| panic!("{flags}: {error}"));
+            }
+        });
+    }
 }
