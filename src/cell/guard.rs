@@ -2,8 +2,8 @@
 
 use std::ops::DerefMut;
 
-use crate::mutator::{Mutator, owned_bytes};
-use crate::trace::Trace;
+use crate::mutator::Mutator;
+use crate::trace::{Trace, owned_bytes};
 
 /// Mutable access to a cell's contents. The barrier comes first, so forgetting this hides nothing.
 pub(super) struct Writing<'a, G: DerefMut<Target: Trace>> {

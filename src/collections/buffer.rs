@@ -9,9 +9,9 @@ use std::{ptr, slice};
 use super::storage::Storage;
 use crate::cell::{position, trace_cell};
 use crate::error::OutOfMemory;
-use crate::mutator::{Mutator, owned_bytes};
+use crate::mutator::Mutator;
 use crate::space::CARD;
-use crate::trace::{Trace, Visitor};
+use crate::trace::{Trace, Visitor, owned_bytes};
 
 /// The only pointer to its storage. It is a cell: it must be changed through its methods, never
 /// assigned to.

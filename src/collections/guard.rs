@@ -7,8 +7,8 @@ use std::ops::{Deref, DerefMut, Index, IndexMut, Range};
 use std::slice::SliceIndex;
 
 use super::buffer::Buffer;
-use crate::mutator::{Mutator, owned_bytes};
-use crate::trace::{Trace, Visitor};
+use crate::mutator::Mutator;
+use crate::trace::{Trace, Visitor, owned_bytes};
 
 /// A borrow flag for contents that pass the barrier by themselves, as a [`Buffer`] does.
 pub(crate) struct Guarded<T>(RefCell<T>);

@@ -11,7 +11,8 @@ use super::{KeyHash, SliceMut};
 use crate::Trace;
 use crate::cell::GcRefMut;
 use crate::error::OutOfMemory;
-use crate::mutator::{Mutator, owned_bytes};
+use crate::mutator::Mutator;
+use crate::trace::owned_bytes;
 
 const SMALL: usize = 8;
 const LOW_BITS: u64 = 0x0101_0101_0101_0101;

@@ -13,7 +13,6 @@ use std::cell::Cell;
 use std::fmt;
 use std::ptr::NonNull;
 
-pub(crate) use barrier::owned_bytes;
 pub use global::Global;
 pub use isolate::{Isolate, IsolateState};
 pub use meta::{Meta, Symbol};

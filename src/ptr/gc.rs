@@ -5,10 +5,10 @@ use std::ops::Deref;
 
 use super::Pointee;
 use crate::error::{OutOfMemory, or_panic};
-use crate::mutator::{Mutator, owned_bytes};
+use crate::mutator::Mutator;
 use crate::object::{Object, Single};
 use crate::os::Address;
-use crate::trace::{Share, Trace, Visitor};
+use crate::trace::{Share, Trace, Visitor, owned_bytes};
 
 /// A pointer to a `T` in the heap: one word, `Copy`, and free to dereference.
 ///

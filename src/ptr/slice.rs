@@ -4,9 +4,9 @@ use std::{mem, ptr};
 
 use super::{Gc, Pointee};
 use crate::error::{OutOfMemory, or_panic};
-use crate::mutator::{Mutator, owned_bytes};
+use crate::mutator::Mutator;
 use crate::object::{Array, HeaderSlice};
-use crate::trace::Trace;
+use crate::trace::{Trace, owned_bytes};
 
 /// Makes the array that a `Gc<P>` expects.
 ///

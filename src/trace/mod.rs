@@ -2,12 +2,14 @@
 
 mod check;
 mod impls;
+mod measure;
 mod pointer_free;
 #[cfg(test)]
 mod tests;
 mod visitor;
 
 pub use check::Check;
+pub(crate) use measure::owned_bytes;
 pub use pointer_free::Untraced;
 pub use visitor::Visitor;
 pub(crate) use visitor::{Shape, Tracer};

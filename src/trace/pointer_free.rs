@@ -2,8 +2,7 @@
 //!
 //! The traits differ only in the advice that the compiler gives when one is not met.
 
-use super::{Shape, Trace, Tracer, Visitor};
-use crate::os::Address;
+use super::{Trace, Visitor, owned_bytes};
 use std::mem::MaybeUninit;
 
 macro_rules! pointer_free {
@@ -68,10 +67,9 @@ pointer_free! {
 #[inline]
 pub(super) unsafe fn visit_keys<'a, K: Trace + Key, V: Visitor>(
     visitor: &mut V,
-    bytes: usize,
+    mut bytes: usize,
     keys: impl IntoIterator<Item = &'a K>,
 ) {
-    let mut owned = OwnedBytes(bytes);
     if V::DEEP && K::NEEDS_TRACE {
         for key in keys {
             let mut copy = MaybeUninit::<K>::uninit();
@@ -79,20 +77,9 @@ pub(super) unsafe fn visit_keys<'a, K: Trace + Key, V: Visitor>(
             // nothing in a value without pointers, and nobody else is using what the key owns.
             unsafe {
                 copy.as_mut_ptr().copy_from_nonoverlapping(key, 1);
-                copy.assume_init_mut().trace(&mut owned);
+                bytes += owned_bytes::<K, true>(copy.assume_init_mut());
             }
         }
     }
-    visitor.owns(owned.0);
-}
-
-struct OwnedBytes(usize);
-
-impl Tracer for OwnedBytes {
-    fn edge(&mut self, _target: &mut Address, _shape: Option<Shape>) {}
-
-    #[inline]
-    fn owns(&mut self, bytes: usize) {
-        self.0 += bytes;
-    }
+    visitor.owns(bytes);
 }

@@ -1,7 +1,6 @@
 //! What a pass sees of each type. The tests in `tests/all` run the same types through collections.
 
-use super::{Shape, Tracer};
-use crate::os::Address;
+use super::owned_bytes;
 use crate::{Share, Trace};
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -9,26 +8,8 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedL
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, OnceLock};
 
-struct Measure<const DEEP: bool> {
-    bytes: usize,
-    owners: usize,
-}
-
-impl<const DEEP: bool> Tracer for Measure<DEEP> {
-    const DEEP: bool = DEEP;
-
-    fn edge(&mut self, _target: &mut Address, _shape: Option<Shape>) {}
-
-    fn owns(&mut self, bytes: usize) {
-        self.bytes += bytes;
-        self.owners += 1;
-    }
-}
-
-fn measure<const DEEP: bool>(mut value: impl Trace) -> Measure<DEEP> {
-    let mut measure = Measure { bytes: 0, owners: 0 };
-    crate::Visitor::visit(&mut measure, &mut value);
-    measure
+fn measure<const DEEP: bool>(mut value: impl Trace) -> usize {
+    owned_bytes::<_, DEEP>(&mut value)
 }
 
 const BIG: usize = 1 << 20;
@@ -40,8 +21,8 @@ fn big() -> String {
 /// Checks that a deep pass counts the one big string in the value once, and a shallow pass does not.
 #[track_caller]
 fn assert_owns_out_of_line<T: Trace>(make: impl Fn(String) -> T) {
-    assert!((BIG + 1..BIG + 4096).contains(&measure::<true>(make(big())).bytes));
-    assert!((1..4096).contains(&measure::<false>(make(big())).bytes));
+    assert!((BIG + 1..BIG + 4096).contains(&measure::<true>(make(big()))));
+    assert!((1..4096).contains(&measure::<false>(make(big()))));
 }
 
 #[test]
@@ -69,36 +50,36 @@ fn optional_containers_report_what_they_own() {
     assert_owns_out_of_line(|text| indexmap::IndexMap::from([(text, 1)]));
     assert_owns_out_of_line(|text| indexmap::IndexSet::from([text]));
     assert_owns_out_of_line(|text| smallvec::SmallVec::<[_; 1]>::from_iter([text, String::new()]));
-    assert_eq!(measure::<true>(smallvec::SmallVec::from([big()])).bytes, BIG);
-    assert_eq!(measure::<true>(arrayvec::ArrayVec::from([big()])).bytes, BIG);
+    assert_eq!(measure::<true>(smallvec::SmallVec::from([big()])), BIG);
+    assert_eq!(measure::<true>(arrayvec::ArrayVec::from([big()])), BIG);
 }
 
 #[test]
 fn wrappers_report_exactly_their_contents() {
     let wrapped = (Some(big()), Err::<u8, _>(big()), [big()], RefCell::new(big()), OnceLock::from(big()));
-    assert_eq!(measure::<false>(wrapped).bytes, 5 * BIG);
-    assert_eq!(measure::<true>(Cow::<str>::Owned(big())).bytes, BIG);
-    assert_eq!(measure::<true>(Vec::<u64>::with_capacity(100)).bytes, 800);
-    assert_eq!(measure::<true>(vec![(); 100]).bytes, 0);
+    assert_eq!(measure::<false>(wrapped), 5 * BIG);
+    assert_eq!(measure::<true>(Cow::<str>::Owned(big())), BIG);
+    assert_eq!(measure::<true>(Vec::<u64>::with_capacity(100)), 800);
+    assert_eq!(measure::<true>(vec![(); 100]), 0);
 }
 
 #[test]
 fn shared_contents_are_not_measured() {
-    assert_eq!(measure::<true>((Arc::new(big()), Cow::Borrowed("text"), "text")).bytes, 0);
+    assert_eq!(measure::<true>((Arc::new(big()), Cow::Borrowed("text"), "text")), 0);
 }
 
 #[test]
 fn a_forgotten_lock_guard_does_not_block_a_pass() {
     let lock = Mutex::new(big());
     std::mem::forget(lock.lock());
-    assert_eq!(measure::<true>(lock).bytes, BIG);
+    assert_eq!(measure::<true>(lock), BIG);
 }
 
 #[test]
 fn a_shallow_pass_does_not_walk_a_big_array() {
-    let array = || [const { String::new() }; 1000];
-    assert_eq!(measure::<false>(array()).owners, 0);
-    assert_eq!(measure::<true>(array()).owners, 1000);
+    let array = || std::array::from_fn::<_, 1000, _>(|_| Box::new(0_u8));
+    assert_eq!(measure::<false>(array()), 0);
+    assert_eq!(measure::<true>(array()), 1000);
 }
 
 #[test]
@@ -114,6 +95,6 @@ fn derived_types_need_tracing_only_if_a_traced_field_does() {
 
     let needs = [Pair::<u8>::NEEDS_TRACE, Pair::<String>::NEEDS_TRACE, List::NEEDS_TRACE];
     assert_eq!(needs, [false, true, true]);
-    assert_eq!(measure::<true>(Pair(0, Some(big()), big(), PhantomData)).bytes, BIG);
-    assert_eq!(measure::<true>(List::Link(Box::new(List::End))).bytes, size_of::<List>());
+    assert_eq!(measure::<true>(Pair(0, Some(big()), big(), PhantomData)), BIG);
+    assert_eq!(measure::<true>(List::Link(Box::new(List::End))), size_of::<List>());
 }
