@@ -88,6 +88,7 @@ impl<'gc, T: ?Sized + Pointee> Gc<'gc, T> {
     /// A reference that lasts as long as the pointer could, not only as long as this copy of it.
     #[inline(always)]
     #[must_use]
+    #[expect(clippy::should_implement_trait, reason = "`AsRef` cannot return a reference for all of `'gc`")]
     pub fn as_ref(this: Self) -> &'gc T {
         // SAFETY: the object neither moves nor dies while the mutator is borrowed.
         unsafe { &*T::value(this.word) }
