@@ -19,7 +19,7 @@ pub fn bench(criterion: &mut Criterion) {
     shared(criterion);
 }
 
-fn promoted<R>(m: &mut Mutator, make: impl FnOnce(&Mutator) -> R) -> R {
+pub fn promoted<R>(m: &mut Mutator, make: impl FnOnce(&Mutator) -> R) -> R {
     let roots = make(m);
     m.collect_full();
     roots

@@ -6,11 +6,13 @@
 
 mod allocation;
 mod barrier;
+mod collections;
 mod contest;
 mod heap;
 mod pauses;
 mod roots;
 mod threads;
+mod weak;
 
 use std::time::Duration;
 
@@ -28,6 +30,8 @@ fn main() {
     roots::bench(&mut criterion);
     heap::bench(&mut criterion);
     threads::bench(&mut criterion);
+    collections::bench(&mut criterion);
+    weak::bench(&mut criterion);
     pauses::bench(&mut criterion);
     criterion.final_summary();
 }

@@ -20,7 +20,7 @@ use crate::{Share, Trace};
 /// use tenure::{FinalizationQueue, Gc, Heap};
 ///
 /// Heap::default().enter(|m| {
-///     let open_files = m.root(FinalizationQueue::new());
+///     let open_files = m.root(FinalizationQueue::<i32>::new());
 ///     open_files.borrow(m).register(m, Gc::from_str(m, "a file object"), 3);
 ///     m.collect_minor();
 ///     assert_eq!(open_files.borrow(m).drain().collect::<Vec<_>>(), [3]);

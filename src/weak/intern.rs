@@ -18,7 +18,7 @@ use crate::trace::{Trace, Visitor};
 /// use tenure::{Gc, Heap, InternSet};
 ///
 /// Heap::default().enter(|m| {
-///     let names = m.root(InternSet::new());
+///     let names = m.root(InternSet::<str>::new());
 ///     let name = names.borrow(m).intern(m, "init");
 ///     assert!(Gc::ptr_eq(name, names.borrow(m).intern(m, "init")));
 ///     m.collect_minor();

@@ -22,7 +22,7 @@ use crate::trace::{Trace, Visitor};
 /// use tenure::{Gc, Heap, WeakMap};
 ///
 /// Heap::default().enter(|m| {
-///     let notes = m.root(WeakMap::new());
+///     let notes = m.root(WeakMap::<str, i32>::new());
 ///     let kept = m.root(Gc::from_str(m, "kept"));
 ///     notes.borrow(m).insert(m, kept.get(m), 1);
 ///     notes.borrow(m).insert(m, Gc::from_str(m, "lost"), 2);

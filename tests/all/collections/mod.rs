@@ -1,0 +1,9 @@
+//! In-heap collections, weak references and identity.
+
+mod identity;
+mod maps;
+mod misuse;
+mod random;
+mod vectors;
+mod weak;
+mod weak_graphs;
