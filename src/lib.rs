@@ -55,6 +55,10 @@ pub use weak::{FinalizationQueue, InternSet, Registration, Weak, WeakMap};
 mod manual {
     #[doc = include_str!("../docs/flags.md")]
     mod flags {}
+    #[doc = include_str!("../docs/collections.md")]
+    mod collections {}
+    #[doc = include_str!("../docs/weak.md")]
+    mod weak {}
     #[doc = include_str!("../docs/tuning.md")]
     mod tuning {}
     #[doc = include_str!("../docs/errors.md")]
