@@ -29,13 +29,14 @@ use crate::trace::Trace;
 /// # Ok::<(), tenure::HeapError>(())
 /// ```
 pub struct Isolate<T: Trace + 'static> {
-    state: SharedRoot<T>,
+    state: IsolateState<T>,
     heap: Heap,
 }
 
 // SAFETY: objects are reached only through a mutator of this heap, which only `enter` lends. A `Root`
-// or `Global` left on another thread gives no access without one, and is dropped under a lock. The data
-// in objects is `Send`, and handing the isolate over orders one thread's use before the next's.
+// or `Global` left on another thread, or a state swapped into another isolate, gives no access without
+// one, and is dropped under a lock. The data in objects is `Send`, and handing the isolate over orders
+// one thread's use before the next's.
 unsafe impl<T: Trace + 'static> Send for Isolate<T> {}
 // SAFETY: a shared reference reaches no object.
 unsafe impl<T: Trace + 'static> Sync for Isolate<T> {}
@@ -70,7 +71,7 @@ impl<T: Trace + 'static> Isolate<T> {
             // SAFETY: this thread is inside the heap, and `into_inner` checks that the value is of it.
             init(m).map(|root| unsafe { SharedRoot::new(&m.heap().globals, root.into_inner(m)) })
         })?;
-        Ok(Self { state, heap })
+        Ok(Self { state: IsolateState(state), heap })
     }
 
     /// Runs `body` inside the heap, with the state. See [`Heap::enter`].
@@ -80,8 +81,8 @@ impl<T: Trace + 'static> Isolate<T> {
     /// If this thread is inside a heap already, other than through [`Mutator::blocking`].
     #[inline]
     #[track_caller]
-    pub fn enter<R>(&mut self, body: impl FnOnce(&mut Mutator, &mut IsolateState<'_, T>) -> R) -> R {
-        self.heap.enter(|m| body(m, &mut IsolateState(&mut self.state)))
+    pub fn enter<R>(&mut self, body: impl FnOnce(&mut Mutator, &mut IsolateState<T>) -> R) -> R {
+        self.heap.enter(|m| body(m, &mut self.state))
     }
 
     /// The settings that the heap was made with.
@@ -100,9 +101,9 @@ impl<T: Trace + 'static> Isolate<T> {
 /// The state of an [`Isolate`] that has been entered. Use it as you would a [`Root`].
 ///
 /// Its methods panic given a mutator of another heap.
-pub struct IsolateState<'a, T: Trace + 'static>(&'a mut SharedRoot<T>);
+pub struct IsolateState<T: Trace + 'static>(SharedRoot<T>);
 
-impl<T: Trace + 'static> IsolateState<'_, T> {
+impl<T: Trace + 'static> IsolateState<T> {
     /// A copy of the state.
     #[inline]
     #[track_caller]
@@ -143,7 +144,7 @@ impl<T: Trace + 'static> fmt::Debug for Isolate<T> {
     }
 }
 
-impl<T: Trace + 'static> fmt::Debug for IsolateState<'_, T> {
+impl<T: Trace + 'static> fmt::Debug for IsolateState<T> {
     /// Shows only the type: reading the state needs a mutator.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "IsolateState<{}>", std::any::type_name::<T>())

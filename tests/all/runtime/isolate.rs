@@ -89,6 +89,14 @@ fn the_state_and_roots_of_one_isolate_are_refused_by_another() {
 }
 
 #[test]
+fn a_state_swapped_into_another_isolate_is_refused_and_outlives_its_heap() {
+    let [mut first, mut second] = [1, 2].map(|value| list(HeapConfig::default(), value));
+    first.enter(|m, state| m.blocking(|| second.enter(|_, other| std::mem::swap(state, other))));
+    drop(first);
+    assert!(panic_message(|| values(&mut second)).contains("another heap"));
+}
+
+#[test]
 fn a_panic_inside_leaves_the_state_usable() {
     let mut list = list(HeapConfig::default(), 1);
     let message = panic_message(|| {

@@ -1,0 +1,284 @@
+//! The instruction loop. Nothing here can collect, so nothing is rooted.
+
+use std::cmp::Ordering;
+use std::io::Write;
+
+use tenure::{Gc, Mutator, Pack};
+
+use super::natives::Callback;
+use super::print::write_value;
+use super::strings::Name;
+use super::value::{Class, Kind, Table, Value, Variable, are_equal, is_true};
+use super::{Fault, Frame, Runtime, State, fault};
+use crate::bytecode::Op;
+
+/// Why a burst ended.
+pub enum Pause {
+    Returned,
+    CollectionDue,
+    Callback(Callback),
+}
+
+/// The VM's registers. Its methods are all inlined into [`Burst::run`], so that they stay registers.
+pub struct Burst<'a, 'gc> {
+    pub m: &'gc Mutator,
+    pub runtime: &'a mut Runtime<'gc>,
+    pub stack: &'a mut [Value<'gc>],
+    pub top: usize,
+    /// A copy of the last of the runtime's frames, which is brought up to date by `save_frame`.
+    pub frame: Frame<'gc>,
+    code: &'gc [Op],
+}
+
+impl<'gc> Burst<'_, 'gc> {
+    /// See [`Vm::run`](super::Vm::run).
+    pub fn run(
+        m: &'gc Mutator,
+        state: &mut State<'gc>,
+        out: &mut dyn Write,
+        arguments: Option<u8>,
+        floor: usize,
+    ) -> Result<Pause, Fault> {
+        let State { stack, top, runtime } = state;
+        let frame = *runtime.frames.last().expect("a script is running");
+        let mut burst =
+            Burst { m, runtime, stack, top: *top, frame, code: Gc::as_ref(frame.closure.header.code) };
+        let result = burst.execute(out, arguments, floor);
+        burst.save_frame();
+        *top = burst.top;
+        result
+    }
+
+    #[inline(always)]
+    fn execute(&mut self, out: &mut dyn Write, arguments: Option<u8>, floor: usize) -> Result<Pause, Fault> {
+        let m = self.m;
+        if let Some(arguments) = arguments {
+            if let Some(pause) = self.call(self.peek(arguments), arguments)? {
+                return Ok(pause);
+            } else if self.runtime.frames.len() == floor {
+                return Ok(Pause::Returned);
+            }
+        }
+        loop {
+            let op = &self.code[self.frame.next];
+            self.frame.next += 1;
+            let mut pause = None;
+            match *op {
+                Op::Constant(index) => self.push(self.frame.closure.header.constants[usize::from(index)]),
+                Op::Nil => self.push(Kind::Nil.pack()),
+                Op::Bool(truth) => self.push(Kind::Bool(truth).pack()),
+                Op::Pop => self.top -= 1,
+
+                Op::GetLocal(slot) => self.push(self.stack[self.frame.base + usize::from(slot)]),
+                Op::SetLocal(slot) => self.stack[self.frame.base + usize::from(slot)] = self.peek(0),
+                Op::GetUpvalue(index) => {
+                    self.push(match self.frame.closure.slice[usize::from(index)].get() {
+                        Variable::OnStack(slot) => self.stack[slot],
+                        Variable::Closed(value) => value,
+                    })
+                }
+                Op::SetUpvalue(index) => {
+                    let upvalue = self.frame.closure.slice[usize::from(index)];
+                    match upvalue.get() {
+                        Variable::OnStack(slot) => self.stack[slot] = self.peek(0),
+                        Variable::Closed(_) => upvalue.set(m, Variable::Closed(self.peek(0))),
+                    }
+                }
+                Op::DefineGlobal(slot) => self.runtime.globals[slot as usize] = self.pop(),
+                Op::GetGlobal(slot) => {
+                    let value = *self.runtime.global(slot)?;
+                    self.push(value);
+                }
+                Op::SetGlobal(slot) => *self.runtime.global(slot)? = self.peek(0),
+
+                Op::GetProperty { name } => self.get_property(self.name(name))?,
+                Op::SetProperty { name } => {
+                    let value = self.pop();
+                    let Kind::Instance(instance) = self.pop().unpack() else {
+                        return Err(fault("Only instances have fields."));
+                    };
+                    instance.fields.try_insert(m, self.name(name), value)?;
+                    self.push(value);
+                }
+                Op::GetSuper { name } => {
+                    let method = find_method(&as_class(self.pop()).methods, self.name(name))?;
+                    self.bind(method)?;
+                }
+
+                Op::Equal | Op::NotEqual => {
+                    let (right, left) = (self.pop(), self.pop());
+                    self.push(Kind::Bool(are_equal(left, right) == matches!(op, Op::Equal)).pack());
+                }
+                Op::Less => self.arithmetic(|a, b| Kind::Bool(a < b))?,
+                Op::Greater => self.arithmetic(|a, b| Kind::Bool(a > b))?,
+                Op::NotLess => {
+                    self.arithmetic(|a, b| Kind::Bool(a.partial_cmp(&b) != Some(Ordering::Less)))?
+                }
+                Op::NotGreater => {
+                    self.arithmetic(|a, b| Kind::Bool(b.partial_cmp(&a) != Some(Ordering::Less)))?
+                }
+                Op::Add => pause = self.add()?,
+                Op::Subtract => self.arithmetic(|a, b| Kind::Number(a - b))?,
+                Op::Multiply => self.arithmetic(|a, b| Kind::Number(a * b))?,
+                Op::Divide => self.arithmetic(|a, b| Kind::Number(a / b))?,
+                Op::Not => self.replace(0, Kind::Bool(!is_true(self.peek(0))).pack()),
+                Op::Negate => match self.peek(0).unpack() {
+                    Kind::Number(number) => self.replace(0, Kind::Number(-number).pack()),
+                    _ => return Err(fault("Operand must be a number.")),
+                },
+                Op::Print => {
+                    write_value(out, self.pop())?;
+                    out.write_all(b"\n")?;
+                }
+
+                Op::Jump(target) => self.frame.next = target as usize,
+                Op::JumpIfFalse(target) => {
+                    if !is_true(self.pop()) {
+                        self.frame.next = target as usize;
+                    }
+                }
+                Op::And(target) if !is_true(self.peek(0)) => self.frame.next = target as usize,
+                Op::Or(target) if is_true(self.peek(0)) => self.frame.next = target as usize,
+                Op::And(_) | Op::Or(_) => self.top -= 1,
+                Op::Loop(target) => {
+                    self.frame.next = target as usize;
+                    pause = self.poll();
+                }
+
+                Op::Call { arguments } => pause = self.call(self.peek(arguments), arguments)?,
+                Op::Invoke { name, arguments } => pause = self.invoke(self.name(name), arguments)?,
+                Op::SuperInvoke { name, arguments } => {
+                    let method = find_method(&as_class(self.pop()).methods, self.name(name))?;
+                    pause = self.call_function(method, arguments)?;
+                }
+                Op::Closure { function } => {
+                    let closure = self.runtime.make_closure(m, self.frame, function)?;
+                    self.push(closure);
+                }
+                Op::CloseUpvalue => {
+                    self.top -= 1;
+                    self.runtime.close_upvalues(m, self.stack, self.top);
+                }
+                Op::Return => {
+                    self.return_to_caller();
+                    pause = (self.runtime.frames.len() == floor).then_some(Pause::Returned);
+                }
+
+                Op::Class { name } => {
+                    let class = Gc::try_new(m, Class { name: self.name(name), methods: Table::new() })?;
+                    self.push(Kind::Class(class).pack());
+                }
+                Op::Inherit => {
+                    let Kind::Class(superclass) = self.peek(1).unpack() else {
+                        return Err(fault("Superclass must be a class."));
+                    };
+                    as_class(self.pop()).methods.try_extend(m, superclass.methods.iter())?;
+                }
+                Op::Method { name } => {
+                    let method = self.pop();
+                    as_class(self.peek(0)).methods.try_insert(m, self.name(name), method)?;
+                }
+            }
+            if let Some(pause) = pause {
+                return Ok(pause);
+            }
+        }
+    }
+
+    /// Loops, calls and concatenations come here. Between those, a script can allocate only a little.
+    #[inline(always)]
+    pub fn poll(&self) -> Option<Pause> {
+        self.m.collection_due().then_some(Pause::CollectionDue)
+    }
+
+    #[inline(always)]
+    fn arithmetic(&mut self, operate: impl FnOnce(f64, f64) -> Kind<'gc>) -> Result<(), Fault> {
+        let (Kind::Number(right), Kind::Number(left)) = (self.pop().unpack(), self.peek(0).unpack()) else {
+            return Err(fault("Operands must be numbers."));
+        };
+        self.replace(0, operate(left, right).pack());
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add(&mut self) -> Result<Option<Pause>, Fault> {
+        let (right, left) = (self.pop(), self.peek(0));
+        if let (Kind::Number(left), Kind::Number(right)) = (left.unpack(), right.unpack()) {
+            self.replace(0, Kind::Number(left + right).pack());
+            return Ok(None);
+        }
+        self.replace(0, self.runtime.concatenate(self.m, left, right)?);
+        Ok(self.poll())
+    }
+
+    #[inline(always)]
+    pub fn resume(&mut self, frame: Frame<'gc>) {
+        self.frame = frame;
+        self.code = Gc::as_ref(frame.closure.header.code);
+    }
+
+    #[inline(always)]
+    pub fn save_frame(&mut self) {
+        if let Some(frame) = self.runtime.frames.last_mut() {
+            frame.next = self.frame.next;
+        }
+    }
+
+    #[inline(always)]
+    fn name(&self, index: u8) -> Name<'gc> {
+        self.frame.closure.header.names[usize::from(index)]
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, value: Value<'gc>) {
+        self.stack[self.top] = value;
+        self.top += 1;
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) -> Value<'gc> {
+        self.top -= 1;
+        self.stack[self.top]
+    }
+
+    #[inline(always)]
+    pub fn peek(&self, depth: u8) -> Value<'gc> {
+        self.stack[self.top - 1 - usize::from(depth)]
+    }
+
+    #[inline(always)]
+    pub fn replace(&mut self, depth: u8, value: Value<'gc>) {
+        self.stack[self.top - 1 - usize::from(depth)] = value;
+    }
+}
+
+impl<'gc> Runtime<'gc> {
+    #[inline(always)]
+    fn global(&mut self, slot: u32) -> Result<&mut Value<'gc>, Fault> {
+        let value = &mut self.globals[slot as usize];
+        if value.is_identical(Kind::Undefined.pack()) {
+            let name = self.global_names.name(slot).escape_ascii();
+            return Err(fault(format_args!("Undefined variable '{name}'.")));
+        }
+        Ok(value)
+    }
+
+    #[inline(never)]
+    fn concatenate(&self, m: &'gc Mutator, left: Value, right: Value) -> Result<Value<'gc>, Fault> {
+        let (Kind::Text(left), Kind::Text(right)) = (left.unpack(), right.unpack()) else {
+            return Err(fault("Operands must be two numbers or two strings."));
+        };
+        Ok(Kind::Text(self.strings.intern(m, &[&left.slice, &right.slice].concat())?).pack())
+    }
+}
+
+#[inline(always)]
+pub fn find_method<'gc>(methods: &Table<'gc>, name: Name<'gc>) -> Result<Value<'gc>, Fault> {
+    methods.get(&name).ok_or_else(move || fault(format!("Undefined property '{name}'.")))
+}
+
+#[inline(always)]
+fn as_class(value: Value<'_>) -> Gc<'_, Class<'_>> {
+    let Kind::Class(class) = value.unpack() else { unreachable!("the compiler put a class there") };
+    class
+}
