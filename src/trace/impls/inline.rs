@@ -14,7 +14,7 @@ macro_rules! inline {
 
             const NEEDS_TRACE: bool = $($parameter::NEEDS_TRACE)|+;
 
-            #[inline]
+            #[inline(always)]
             fn trace<V: Visitor>(&mut self, visitor: &mut V) {
                 match self {
                     $($pattern => { $(visitor.visit($part);)* })+
