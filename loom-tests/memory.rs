@@ -50,20 +50,19 @@ fn carved_buffers_are_disjoint_and_within_the_limit() {
 }
 
 #[test]
-fn a_card_that_two_threads_dirty_is_listed_once() {
-    fn dirty<const OFFSET: usize>(memory: &Memory) -> Vec<Address> {
+fn a_card_that_two_threads_dirty_is_listed_once_with_both_words() {
+    fn write<const OFFSET: usize>(memory: &Memory) -> Vec<crate::space::CardWrite> {
         let mut log = Vec::new();
-        memory.cards().dirty(memory.heap.start + OFFSET, &mut log);
+        memory.cards().write(memory.heap.start + OFFSET, &mut log);
         log
     }
 
     explore(4, || {
-        let memory = memory();
+        let (memory, mut dirty) = (memory(), Vec::new());
         memory.cards().0.at(memory.heap.start.get()).watch();
-        let mut log = race(&memory, dirty::<8>, dirty::<16>).concat();
-        memory.cards().deduplicate(&mut log);
-        assert_eq!(log, [memory.heap.start]);
-        assert!(memory.cards().is_dirty(memory.heap.start));
+        memory.cards().gather(race(&memory, write::<8>, write::<16>).iter_mut(), &mut dirty);
+        assert_eq!(dirty, [memory.heap.start]);
+        assert_eq!(memory.cards().words(memory.heap.start), 0b110);
     });
 }
 

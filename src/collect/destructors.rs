@@ -58,6 +58,7 @@ pub(crate) struct Doomed {
 
 impl Doomed {
     /// `object` is dead, and on no list any more.
+    #[inline]
     pub(super) fn push(&mut self, object: Object) {
         let size = object.size();
         let copy = self.arena.alloc_layout(Layout::from_size_align(size, WORD).expect("it was in the heap"));
@@ -66,6 +67,19 @@ impl Doomed {
             ptr::copy_nonoverlapping(object.address().cast(), copy.as_ptr(), size);
             self.objects.push(Object::at(Address::new(copy)));
         }
+    }
+
+    /// Runs the destructors, and returns the empty queue if it is worth keeping for the next pause.
+    pub fn finish(mut self) -> Option<Self> {
+        let was_used = !self.objects.is_empty();
+        self.run();
+        self.arena.reset();
+        (self.arena.allocated_bytes() <= if was_used { 4 << 20 } else { 64 << 10 }).then_some(self)
+    }
+
+    fn run(&mut self) {
+        // SAFETY: each object is in the queue once, and leaves it before its destructor starts.
+        destroy_each(self.objects.drain(..), |object| unsafe { (object.descriptor().drop)(object) });
     }
 
     /// # Safety
@@ -80,7 +94,6 @@ impl Doomed {
 
 impl Drop for Doomed {
     fn drop(&mut self) {
-        // SAFETY: each object is in the queue once, and leaves it before its destructor starts.
-        destroy_each(self.objects.drain(..), |object| unsafe { (object.descriptor().drop)(object) });
+        self.run();
     }
 }

@@ -98,11 +98,10 @@ impl Collector {
     ///
     /// The world is stopped, and these are the logs of all of the heap's threads.
     pub unsafe fn absorb<'a>(&mut self, spaces: &Spaces, logs: impl Iterator<Item = &'a mut Logs>) {
+        let mut logs: Vec<_> = logs.collect();
         let cards = spaces.memory.cards();
-        let mut writers = 0;
+        cards.gather(logs.iter_mut().map(|logs| &mut logs.cards), &mut self.dirty_cards);
         for logs in logs {
-            writers += usize::from(!logs.cards.is_empty());
-            self.dirty_cards.append(&mut logs.cards);
             self.droppable.young.append(&mut logs.droppable);
             for block in logs.off_heap_writes.drain() {
                 self.off_heap.owners(block).for_each(|unit| cards.dirty(unit, &mut self.dirty_cards));
@@ -116,9 +115,6 @@ impl Collector {
                 }
             }
         }
-        if writers > 1 {
-            cards.deduplicate(&mut self.dirty_cards);
-        }
     }
 
     /// Its first contents passed no barrier, so all its cards count as written to.
@@ -129,10 +125,12 @@ impl Collector {
             memory.marks().set(span, false);
         }
         if object.descriptor().needs_trace {
-            (0..span.len())
-                .step_by(CARD)
-                .for_each(|at| memory.cards().dirty(span.start + at, &mut self.dirty_cards));
+            memory.cards().dirty_span(span, &mut self.dirty_cards);
         }
+    }
+
+    pub fn dirty_bytes(&self) -> usize {
+        self.dirty_cards.len() * CARD
     }
 
     /// Copies the live young objects: those younger than `threshold` to the empty survivor space.

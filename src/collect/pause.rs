@@ -28,8 +28,8 @@ impl<'a> Pause<'a> {
     ///
     /// The world stays stopped while this lives, and `roots` are all of the heap's. The collector has
     /// absorbed every thread's logs before it uses this, and no thread keeps its TLAB.
-    pub unsafe fn new(spaces: &'a Spaces, roots: &'a [Roots<'a>], now: Instant) -> Self {
-        Self { spaces, roots, doomed: Doomed::default(), phases: Vec::with_capacity(8), phase_started: now }
+    pub unsafe fn new(spaces: &'a Spaces, roots: &'a [Roots<'a>], doomed: Doomed, now: Instant) -> Self {
+        Self { spaces, roots, doomed, phases: Vec::with_capacity(8), phase_started: now }
     }
 
     /// Names the work since the last call.

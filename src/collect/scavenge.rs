@@ -12,7 +12,7 @@ use super::share::{Worker, older_half};
 use super::vtable::Vtable;
 use super::weak::{LinkTracer, Links};
 use crate::object::{Dynamic, Header, Link, MAX_AGE, Object, Scanner};
-use crate::os::{Address, Span, prefetch};
+use crate::os::{Address, Span, WORD, prefetch};
 use crate::roots::RootStack;
 use crate::space::{CARD, Spaces, Starts};
 use crate::trace::{Shape, Tracer};
@@ -26,8 +26,18 @@ const SURVIVOR_BUFFER: usize = 16 << 10;
 pub(super) const STRIDE: usize = 4 << 10;
 const CARDS_PER_TASK: usize = 64;
 
-const OLD: usize = 0;
-const SURVIVOR: usize = 1;
+/// Which of a worker's buffers a copy goes to. There is one for the survivor space, and the rest are old.
+type Lane = usize;
+const SURVIVOR: Lane = 0;
+const ARRAYS: Lane = 1;
+const LANES: usize = 6;
+
+/// Promotion keeps objects of one size together, as a size-class allocator does. The nodes that a
+/// program walks then fill cache lines and pages of their own, apart from the data that hangs off them.
+#[inline(always)]
+fn old_lane(shape: Shape) -> Lane {
+    if shape.element == 0 { ARRAYS + 1 + shape.size(0) / WORD % (LANES - 2) } else { ARRAYS }
+}
 
 pub(super) type Ages = [usize; MAX_AGE as usize + 1];
 
@@ -84,10 +94,14 @@ pub(crate) struct Scavenger<'a> {
     young_start: Address,
     /// The unit being scanned. A root counts as young.
     unit: Address,
-    threshold: u8,
+    /// The tenuring threshold, or zero once the survivor space is full.
+    promotion_age: u8,
     contended: bool,
-    survivor_is_full: bool,
-    buffers: [Buffer; 2],
+    buffers: [Buffer; LANES],
+    /// A bit for each lane that may have unscanned copies.
+    unscanned: u32,
+    /// Bytes copied since the scan last turned to the newest copies.
+    fresh: usize,
     holes: Vec<Span>,
     tasks: Vec<Task>,
     links: Links,
@@ -114,10 +128,11 @@ impl<'a> Scavenger<'a> {
             floor: if marking { 0 } else { young_start.get() },
             young_start,
             unit: young_start,
-            threshold,
+            promotion_age: threshold,
             contended: false,
-            survivor_is_full: false,
-            buffers: [Buffer::new(Span::EMPTY); 2],
+            buffers: [Buffer::new(Span::EMPTY); LANES],
+            unscanned: 0,
+            fresh: 0,
             holes: Vec::new(),
             tasks: Vec::new(),
             links: Links::default(),
@@ -152,9 +167,9 @@ impl<'a> Scavenger<'a> {
 
     pub(super) fn finish(mut self) -> Findings {
         self.spaces.target_survivor().give_back(self.buffers[SURVIVOR].free);
-        if self.buffers[OLD].free != Span::EMPTY {
-            self.spaces.old.give_back(self.holes.drain(..).chain([self.buffers[OLD].free]));
-        }
+        self.holes
+            .extend(self.buffers[ARRAYS..].iter().map(|buffer| buffer.free).filter(|free| !free.is_empty()));
+        self.spaces.old.give_back(&mut self.holes);
         self.found.cell_owners.append(&mut self.cells.owners);
         self.found
     }
@@ -170,55 +185,55 @@ impl<'a> Scavenger<'a> {
         if let Some(copy) = header.forwarded() {
             return copy;
         }
-        let size = object.size_as(shape.unwrap_or_else(|| header.descriptor().shape));
-        let space = usize::from((header.age() < self.threshold) & !self.survivor_is_full);
-        let Some(place) = self.buffers[space].free.take(size) else {
-            return self.evacuate_slowly(object, header, size);
+        let shape = shape.unwrap_or_else(|| header.descriptor().shape);
+        let size = object.size_as(shape);
+        let lane = if header.age() < self.promotion_age { SURVIVOR } else { old_lane(shape) };
+        let Some(place) = self.buffers[lane].free.take(size) else {
+            return self.evacuate_slowly(object, header, size, old_lane(shape));
         };
         if let Some(copy) = object.forward(header, place, self.contended) {
-            self.buffers[space].free.start = place;
+            self.buffers[lane].free.start = place;
             return copy;
         }
-        self.copy(object, header, size, place, space);
+        self.copy(object, header, size, place, lane);
         place
     }
 
     /// This worker has forwarded `object` to `place`.
     #[inline(always)]
-    fn copy(&mut self, object: Object, header: Header, size: usize, place: Address, space: usize) {
+    fn copy(&mut self, object: Object, header: Header, size: usize, place: Address, lane: Lane) {
         const HEADER: usize = size_of::<Header>();
+        let (from, to) = ((object.address() + HEADER).cast::<u8>(), (place + HEADER).cast());
         // SAFETY: `place` is this worker's and has room, and nobody writes to the body of an original.
         // Other workers may be racing for its header, so that is not read again.
         unsafe {
             place.cast::<Header>().write(header.older());
-            ptr::copy_nonoverlapping(
-                (object.address() + HEADER).cast::<u8>(),
-                (place + HEADER).cast(),
-                size - HEADER,
-            );
+            ptr::copy_nonoverlapping(from, to, size - HEADER);
         }
-        if space == OLD {
+        if lane != SURVIVOR {
             self.starts.record(place, size, false);
         }
-        self.found.copied[space][usize::from(header.age())] += size;
+        self.unscanned |= 1 << lane;
+        self.fresh += size;
+        self.found.copied[usize::from(lane == SURVIVOR)][usize::from(header.age())] += size;
         self.links.reach(object.address());
     }
 
     #[cold]
     #[inline(never)]
-    fn evacuate_slowly(&mut self, object: Object, header: Header, size: usize) -> Address {
-        let stays = header.age() < self.threshold && !self.survivor_is_full;
-        let (space, own_place) = match stays.then(|| self.survivor_room(size)).flatten() {
+    fn evacuate_slowly(&mut self, object: Object, header: Header, size: usize, old_lane: Lane) -> Address {
+        let stays = header.age() < self.promotion_age;
+        let (lane, own_place) = match stays.then(|| self.survivor_room(size)).flatten() {
             Some(own_place) => (SURVIVOR, own_place),
-            None => (OLD, self.old_room(size)),
+            None => (old_lane, self.old_room(old_lane, size)),
         };
-        let place = own_place.unwrap_or(self.buffers[space].free.start);
+        let place = own_place.unwrap_or(self.buffers[lane].free.start);
         if let Some(copy) = object.forward(header, place, self.contended) {
             return copy;
         }
-        self.copy(object, header, size, place, space);
+        self.copy(object, header, size, place, lane);
         if own_place.is_none() {
-            self.buffers[space].free.start = place + size;
+            self.buffers[lane].free.start = place + size;
         } else {
             self.note_promoted(Span::at(place, size));
             // SAFETY: the copy is complete.
@@ -241,7 +256,9 @@ impl<'a> Scavenger<'a> {
         }
         let Some(buffer) = survivor.carve(memory, size, SURVIVOR_BUFFER) else {
             // A larger object leaves room that smaller ones may still use.
-            self.survivor_is_full = size <= SMALL_OBJECT;
+            if size <= SMALL_OBJECT {
+                self.promotion_age = 0;
+            }
             return None;
         };
         self.switch_buffer(SURVIVOR, buffer);
@@ -249,9 +266,9 @@ impl<'a> Scavenger<'a> {
     }
 
     /// The same in the old generation, where there always is room.
-    fn old_room(&mut self, size: usize) -> Option<Address> {
+    fn old_room(&mut self, lane: Lane, size: usize) -> Option<Address> {
         let (old, memory) = (&self.spaces.old, &self.spaces.memory);
-        while size > self.buffers[OLD].free.len() {
+        while size > self.buffers[lane].free.len() {
             if self.holes.is_empty() && size <= STRIDE {
                 old.refill(memory, &mut self.holes);
             }
@@ -259,27 +276,40 @@ impl<'a> Scavenger<'a> {
             let Some(hole) = self.holes.pop_if(is_usable) else {
                 return Some(old.allocate(memory, size, usize::MAX).expect("there is no limit"));
             };
-            if hole.start == self.buffers[OLD].free.end {
-                self.buffers[OLD].free.end = hole.end;
+            if hole.start == self.buffers[lane].free.end {
+                self.buffers[lane].free.end = hole.end;
             } else {
-                self.switch_buffer(OLD, hole);
+                self.switch_buffer(lane, hole);
             }
         }
         None
     }
 
-    fn switch_buffer(&mut self, space: usize, free: Span) {
-        if let Some(copies) = self.take_unscanned(space) {
+    fn switch_buffer(&mut self, lane: Lane, free: Span) {
+        if let Some(copies) = self.take_unscanned(lane) {
             self.tasks.push(Task::Copies(copies));
         }
-        self.buffers[space] = Buffer::new(free);
+        self.buffers[lane] = Buffer::new(free);
     }
 
     #[inline]
-    fn take_unscanned(&mut self, space: usize) -> Option<Span> {
-        let copies = self.buffers[space].take_unscanned()?;
+    fn take_unscanned(&mut self, lane: Lane) -> Option<Span> {
+        let copies = self.buffers[lane].take_unscanned()?;
         self.note_promoted(copies);
         Some(copies)
+    }
+
+    #[inline]
+    fn newest_copies(&mut self) -> Option<Span> {
+        self.fresh = 0;
+        while self.unscanned != 0 {
+            let lane = self.unscanned.trailing_zeros() as Lane;
+            self.unscanned &= self.unscanned - 1;
+            if let Some(copies) = self.take_unscanned(lane) {
+                return Some(copies);
+            }
+        }
+        None
     }
 
     #[inline]
@@ -300,8 +330,7 @@ impl<'a> Scavenger<'a> {
                 let object = Object::at(copies.start);
                 copies.start + (Vtable::of(object).scavenge)(object, object.whole(), self)
             };
-            let fresh: usize = self.buffers.iter().map(|buffer| buffer.free.start - buffer.scanned).sum();
-            if fresh >= BLOCK && !copies.is_empty() {
+            if self.fresh >= BLOCK && !copies.is_empty() {
                 return self.tasks.push(Task::Copies(copies));
             }
         }
@@ -409,8 +438,7 @@ impl Worker for Scavenger<'_> {
 
     fn step(&mut self) -> bool {
         for done in 0..32 {
-            let fresh = self.take_unscanned(SURVIVOR).or_else(|| self.take_unscanned(OLD));
-            match fresh.map(Task::Copies).or_else(|| self.tasks.pop()) {
+            match self.newest_copies().map(Task::Copies).or_else(|| self.tasks.pop()) {
                 Some(Task::Copies(copies)) => self.scan_copies(copies),
                 Some(Task::Window(object, window)) => self.scan_window(object, window),
                 Some(Task::Cards(range)) => self.scan_cards(range),

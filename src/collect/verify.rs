@@ -7,7 +7,7 @@ use super::Collector;
 use super::inspect::Snapshot;
 use crate::object::{Link, Object, Watcher};
 use crate::os::{Address, Span, WORD};
-use crate::space::{CARD, OFF_HEAP_BLOCK};
+use crate::space::OFF_HEAP_BLOCK;
 
 /// What one scan reports, each with its unit.
 #[derive(Default)]
@@ -86,9 +86,8 @@ impl Collector {
         let mut last = None;
         let mut is_dirty = |unit: Address| {
             if last.is_none_or(|(checked, _)| checked != unit) {
-                let end = unit + if unit == object.address() { shape.fixed } else { shape.element };
-                let mut cards = (unit.align_down(CARD).get()..end.get()).step_by(CARD);
-                last = Some((unit, cards.any(|card| memory.cards().is_dirty(unit.with(card)))));
+                let size = if unit == object.address() { shape.fixed } else { shape.element };
+                last = Some((unit, memory.cards().any_dirty(Span::at(unit, size))));
             }
             last.is_some_and(|(_, is_dirty)| is_dirty)
         };

@@ -10,7 +10,6 @@ use super::storage::Storage;
 use crate::cell::{position, trace_cell};
 use crate::error::OutOfMemory;
 use crate::mutator::Mutator;
-use crate::space::CARD;
 use crate::trace::{Trace, Visitor, owned_bytes};
 
 /// The only pointer to its storage. It is a cell: it must be changed through its methods, never
@@ -178,8 +177,7 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
     #[track_caller]
     pub fn lend(&mut self, m: &Mutator, range: Range<usize>) -> &mut [T] {
         if !self[range.clone()].is_empty() && T::NEEDS_TRACE && !m.is_young(self.position(0)) {
-            let (first, last) = (self.position(range.start), self.position(range.end - 1));
-            (first..last).step_by(CARD).chain([last]).for_each(|at| m.barrier_for_any::<T>(at));
+            m.remember_units(self.position(range.start), self.position(range.end - 1));
         }
         // SAFETY: each has a dirty card now, if it needs one.
         unsafe { &mut self.without_barrier()[range] }

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::thread;
 
 #[derive(Clone, Copy)]
-pub(super) struct Machine {
+pub(crate) struct Machine {
     pub memory: usize,
     pub processors: usize,
 }

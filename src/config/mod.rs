@@ -18,6 +18,7 @@ use std::str::FromStr;
 
 pub use builder::HeapConfigBuilder;
 pub use error::ConfigError;
+pub(crate) use machine::Machine;
 pub(crate) use settings::*;
 use table::Options;
 

@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use super::{Local, Shared};
 use crate::collect::{Collector, Compacted, Doomed, Pause, Roots, Snapshot};
-use crate::config::Settings;
+use crate::config::{Machine, Settings};
 use crate::observe::{Cause, Kind, Record};
 use crate::os::{Span, core_cache_size};
-use crate::policy::{Ages, Policy, Sample};
+use crate::policy::{Ages, Occupancy, Policy, Sample};
 use crate::sync::Ordering::Relaxed;
 use crate::world::Stopped;
 
@@ -42,12 +42,20 @@ pub(super) struct State {
     resumed: Instant,
     /// How much of Eden recent collections found in use. Pages beyond that are given back.
     eden_peak: usize,
+    /// How many threads allocated before this pause, up to one for each core.
+    threads: usize,
 }
 
 impl State {
     pub fn new(settings: &Settings) -> Self {
         let policy = Policy::new(settings, core_cache_size());
-        Self { collector: Collector::new(settings), policy, resumed: Instant::now(), eden_peak: 0 }
+        Self {
+            collector: Collector::new(settings),
+            policy,
+            resumed: Instant::now(),
+            eden_peak: 0,
+            threads: 1,
+        }
     }
 
     pub fn has_idle_work(&self, heap: &Shared, may_start: bool) -> bool {
@@ -65,6 +73,8 @@ impl State {
         let (settings, now) = (heap.config.settings(), Instant::now());
         // SAFETY: the world is stopped, and these are all its threads.
         unsafe { self.collector.absorb(&heap.spaces, stopped.members().map(|(_, local)| &mut local.logs)) }
+        let threads = stopped.members().filter(|(_, local)| local.sizing.has_taken()).count();
+        self.threads = threads.min(Machine::this().processors);
         let (kind, cause) = self.choose(heap, request);
         let mut record =
             Record::new(heap.collections.fetch_add(1, Relaxed), kind, cause, started, heap.usages());
@@ -76,8 +86,9 @@ impl State {
             stopped.members().map(|(name, local)| Roots { thread: Some(name), stack: &local.roots });
         let roots: Vec<_> =
             [Roots { thread: None, stack: &heap.globals }].into_iter().chain(threads).collect();
+        let doomed = heap.spare_queue.lock().take().unwrap_or_default();
         // SAFETY: as above; the logs have been absorbed, and the TLABs are taken away below.
-        let mut pause = unsafe { Pause::new(&heap.spaces, &roots, now) };
+        let mut pause = unsafe { Pause::new(&heap.spaces, &roots, doomed, now) };
         if settings.verify_before_gc {
             self.verify(&mut pause, "before a collection");
         }
@@ -144,7 +155,8 @@ impl State {
     }
 
     fn collect_young(&mut self, heap: &Shared, pause: &mut Pause<'_>, request: Request, record: &mut Record) {
-        let (settings, before) = (heap.config.settings(), heap.occupancy());
+        let settings = heap.config.settings();
+        let before = Occupancy { dirty: self.collector.dirty_bytes(), ..heap.occupancy() };
         let wants_cycle = matches!(request, Request::Idle { .. })
             || (settings.conc_mark_sweep
                 && (settings.scavenge_a_lot || self.policy.old_is_due(before).is_some()));
@@ -214,6 +226,7 @@ impl State {
         let stopped = record.started + record.time_to_safepoint;
         Sample {
             allocated: record.before.eden.used,
+            threads: self.threads,
             pause: stopped.elapsed(),
             running: stopped - self.resumed,
         }

@@ -7,6 +7,7 @@ use super::Local;
 use super::patience::Patience;
 use super::pause::State;
 use super::pressure::Pressure;
+use crate::collect::Doomed;
 use crate::config::HeapConfig;
 use crate::error::{HeapError, OutOfMemory};
 use crate::observe::{HeapStats, Observer, Usage, Usages};
@@ -38,6 +39,8 @@ pub(crate) struct Shared {
 
     pub(super) state: Mutex<State>,
     pub(super) patience: Mutex<Patience>,
+    /// An empty destructor queue, whose memory is still warm.
+    pub(super) spare_queue: Mutex<Option<Doomed>>,
     pub(super) collections: AtomicU64,
     pub(super) full_is_due: AtomicBool,
     /// What every allocation gets, from a full collection that found too much alive until one that does not.
@@ -73,6 +76,7 @@ impl Shared {
             is_marking: AtomicBool::new(false),
             state: Mutex::new(state),
             patience: Mutex::new(Patience::default()),
+            spare_queue: Mutex::new(None),
             collections: AtomicU64::new(0),
             full_is_due: AtomicBool::new(false),
             refusal: Mutex::new(None),
@@ -125,6 +129,7 @@ impl Shared {
             old: spaces.old.used(),
             old_filled: spaces.old.filled().len(),
             old_off_heap: self.pressure.old(),
+            dirty: 0,
         }
     }
 

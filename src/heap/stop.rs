@@ -74,7 +74,8 @@ impl Shared {
 
             self.world.prune(Local::is_spent);
             self.observer.finish(collection, &record);
-            drop(doomed);
+            let emptied = doomed.finish();
+            *self.spare_queue.lock() = emptied;
             if !record.promotion_failed {
                 return true;
             }

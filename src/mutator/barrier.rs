@@ -10,7 +10,7 @@
 use std::mem::needs_drop;
 
 use super::Mutator;
-use crate::os::Address;
+use crate::os::{Address, Span};
 use crate::trace::{Shape, Trace, Tracer, Visitor};
 
 /// With a pause goal, a collection falls due when one thread has dirtied this many cards.
@@ -55,17 +55,31 @@ impl Mutator {
 
     #[inline(always)]
     fn log_write(&self, position: usize) {
-        let heap = self.heap();
-        let memory = &heap.spaces.memory;
+        let memory = &self.heap().spaces.memory;
         self.with_local(|local| {
             if !memory.heap.contains(position) {
                 return local.logs.off_heap_writes.insert(position);
             }
-            memory.cards().dirty(memory.heap.start.with(position), &mut local.logs.cards);
-            if local.logs.cards.len() == CARDS_IN_SHORT_PAUSES && heap.config.settings().conc_mark_sweep {
-                heap.request_collection();
-            }
+            memory.cards().write(memory.heap.start.with(position), &mut local.logs.cards);
+            self.limit_dirty_cards(local.logs.cards.len());
         });
+    }
+
+    /// The units of one old object, from the one at `first` to the one at `last`, may be changed in any way.
+    pub(crate) fn remember_units(&self, first: usize, last: usize) {
+        let memory = &self.heap().spaces.memory;
+        let units = Span { start: memory.heap.start.with(first), end: memory.heap.start.with(last + 1) };
+        self.with_local(|local| {
+            memory.cards().write_span(units, &mut local.logs.cards);
+            self.limit_dirty_cards(local.logs.cards.len());
+        });
+    }
+
+    #[inline(always)]
+    fn limit_dirty_cards(&self, logged: usize) {
+        if logged >= CARDS_IN_SHORT_PAUSES && self.heap().config.settings().conc_mark_sweep {
+            self.heap().request_collection();
+        }
     }
 
     /// What the cell at `position` owns off-heap has changed from `before` to `after` bytes.

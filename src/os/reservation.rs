@@ -18,6 +18,9 @@ pub struct Reservation {
 }
 
 impl Reservation {
+    /// Whether [`Self::populate`] does anything.
+    pub const CAN_POPULATE: bool = cfg!(target_os = "linux");
+
     /// The result is aligned to a huge page.
     pub fn new(bytes: usize) -> io::Result<Self> {
         let map = system::Map::new(bytes + HUGE_PAGE)?;
@@ -57,6 +60,11 @@ impl Reservation {
     /// A hint that `span` is about to be used densely.
     pub fn prefer_huge_pages(&self, span: Span) {
         self.map.prefer_huge_pages(self.offset(span), span.len());
+    }
+
+    /// Faults `span` in, leaving its contents as they are.
+    pub fn populate(&self, span: Span) {
+        self.map.populate(self.offset(span), span.len());
     }
 
     fn offset(&self, span: Span) -> usize {
@@ -104,6 +112,11 @@ mod system {
             #[cfg(target_os = "linux")]
             let _ = self.0.advise_range(memmap2::Advice::HugePage, _offset, _bytes);
         }
+
+        pub fn populate(&self, _offset: usize, _bytes: usize) {
+            #[cfg(target_os = "linux")]
+            let _ = self.0.advise_range(memmap2::Advice::PopulateWrite, _offset, _bytes);
+        }
     }
 }
 
@@ -150,6 +163,8 @@ mod system {
 
         /// Large pages need a privilege, and must be committed up front.
         pub fn prefer_huge_pages(&self, _offset: usize, _bytes: usize) {}
+
+        pub fn populate(&self, _offset: usize, _bytes: usize) {}
     }
 
     impl Drop for Map {

@@ -37,6 +37,8 @@ pub(crate) struct Occupancy {
     /// The same with its holes.
     pub old_filled: usize,
     pub old_off_heap: usize,
+    /// Old bytes on dirty cards, where that is known.
+    pub dirty: usize,
 }
 
 /// What holds until the next collection.
@@ -60,6 +62,8 @@ pub(crate) struct Policy {
     old_capacity: usize,
     /// After the last marking.
     live: usize,
+    /// Of the bytes in Eden, by the last young collection.
+    promoted_share: f64,
     nursery: Nursery,
     promoted: PaddedAverage,
     prompt: PromptPromotion,
@@ -74,6 +78,7 @@ impl Policy {
             plan: Plan { old_off_heap_limit: OFF_HEAP_HEADROOM, ..Plan::default() },
             old_capacity: sizing::initial_old_capacity(settings),
             live: 0,
+            promoted_share: 0.0,
             nursery: Nursery::new(cache_size),
             promoted: PaddedAverage::default(),
             prompt: PromptPromotion::default(),
@@ -116,7 +121,11 @@ impl Policy {
     pub fn old_is_due(&self, now: Occupancy) -> Option<Cause> {
         let Plan { old_capacity, old_limit, .. } = self.plan;
         let is_full = match (self.settings.conc_mark_sweep, self.settings.cms_initiating_occupancy) {
-            (false, _) => now.old > old_capacity,
+            // A young collection that would overfill it is wasted work.
+            (false, _) => {
+                now.old + ((now.eden.min(self.plan.eden) as f64) * self.promoted_share) as usize
+                    > old_capacity
+            }
             (true, Some(percent)) => now.old * 100 > old_capacity * usize::from(percent),
             (true, None) => {
                 let expected = self.pacer.expected_promotion(now.old, self.promoted.average());
@@ -146,8 +155,13 @@ impl Policy {
         self.overhead.add_pause(sample.pause, sample.running);
         self.pacer.add_pause();
         if before.eden > self.plan.eden / 2 {
-            let young = self.plan.eden + 2 * self.plan.survivor;
-            self.nursery.observe(sample, young, self.affordable_young(), self.young_pause_goal());
+            self.promoted_share = (copied[0].iter().sum::<usize>() as f64 / before.eden as f64).min(1.0);
+            // What is promoted is marked and slid later, which costs about as much again.
+            let work = 2 * copied[0].iter().sum::<usize>() + copied[1].iter().sum::<usize>() + before.dirty;
+            self.nursery.observe(sample, work, self.affordable_young());
+            if let Some(goal) = self.young_pause_goal() {
+                self.nursery.respect(goal, sample, self.plan.eden + 2 * self.plan.survivor);
+            }
         }
 
         let survived_again = copied.iter().flat_map(|bytes| &bytes[1..]).sum();
@@ -163,7 +177,7 @@ impl Policy {
 
     /// With the old generation's headroom, this keeps the heap under 2.5 times what is alive.
     fn affordable_young(&self) -> usize {
-        (self.live / 4 + (16 << 20)).max(sizing::initial_young_share(&self.settings))
+        (self.live / 8 + (14 << 20)).max(sizing::initial_young_share(&self.settings))
     }
 
     /// In a cycle, the slice needs the larger part of each pause.
@@ -201,8 +215,7 @@ impl Policy {
     }
 
     fn after_marking(&mut self, live: usize, filled: usize, owned: usize) {
-        self.live = live;
-        self.nursery.wanted = self.nursery.wanted.min(self.affordable_young());
+        (self.live, self.promoted_share) = (live, 0.0);
         self.old_capacity = sizing::old_capacity(&self.settings, self.old_capacity, live);
         // Marking costs by live objects, so at least as many off-heap bytes must pay for the next.
         self.plan.old_off_heap_limit = owned.saturating_add(owned.max(live).max(OFF_HEAP_HEADROOM));
@@ -210,8 +223,8 @@ impl Policy {
     }
 
     fn resize(&mut self, old_filled: usize) {
-        let settings = &self.settings;
-        let young = sizing::young_size(settings, self.nursery.wanted, self.old_capacity, old_filled);
+        let (settings, wanted) = (&self.settings, self.nursery.wanted(self.affordable_young()));
+        let young = sizing::young_size(settings, wanted, self.old_capacity, old_filled);
         let plan = &mut self.plan;
         (plan.eden, plan.survivor) = split_young(young, settings.survivor_ratio);
         plan.old_limit = settings.max_size - young;

@@ -16,7 +16,11 @@ pub fn old_capacity(settings: &Settings, capacity: usize, used: usize) -> usize 
     let max_free = settings.max_heap_free_ratio.unwrap_or(MAX_FREE);
     let min_free = settings.min_heap_free_ratio.unwrap_or(MIN_FREE.min(max_free));
     let with_free = |percent: u8| (used * 100).checked_div(100 - usize::from(percent)).unwrap_or(usize::MAX);
-    let capacity = capacity.min(with_free(max_free)).max(with_free(min_free.min(99)));
+    let capacity = capacity.min(with_free(max_free));
+    // A small heap would otherwise be marked again and again on its way up.
+    let headroom =
+        if settings.min_heap_free_ratio.or(settings.max_heap_free_ratio).is_none() { 8 << 20 } else { 0 };
+    let capacity = capacity.max(with_free(min_free.min(99)) + headroom);
     capacity.max(initial_old_capacity(settings)).min(settings.max_size)
 }
 

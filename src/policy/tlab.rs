@@ -39,6 +39,10 @@ impl TlabSizing {
         Some(self.desired + size)
     }
 
+    pub fn has_taken(&self) -> bool {
+        self.taken > 0
+    }
+
     pub fn took(&mut self, bytes: usize) {
         self.taken += bytes;
     }

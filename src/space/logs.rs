@@ -1,5 +1,6 @@
 //! What a thread notes down between collections.
 
+use super::cards::CardWrite;
 use crate::object::Object;
 use crate::os::Address;
 
@@ -10,7 +11,7 @@ pub const OFF_HEAP_BLOCK: usize = 512;
 #[derive(Default)]
 pub struct Logs {
     /// Cards that this thread dirtied.
-    pub cards: Vec<Address>,
+    pub cards: Vec<CardWrite>,
     pub off_heap_writes: BlockLog,
     /// New objects that have a destructor.
     pub droppable: Vec<Object>,

@@ -7,8 +7,11 @@
 //! Young objects are above old ones, so one comparison tells them apart, and a full collection slides
 //! everything downwards.
 
+use std::sync::Arc;
+
 use super::bitmap::{BLOCK, Bitmap, BitmapPlace};
 use super::cards::{Cards, CardsPlace};
+use super::prefault::Prefaulter;
 use super::starts::{LongObjectsPlace, StartBitsPlace, Starts};
 use super::table::{Table, TablePlace};
 use crate::error::HeapError;
@@ -16,10 +19,16 @@ use crate::os::{Address, HUGE_PAGE, PAGE, Reservation, Span, sanitizer};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicBool, AtomicUsize};
 
+/// A space of this size is likely to go on growing.
+const PREFAULT_FROM: usize = 8 << 20;
+/// How far ahead of such a space its pages are faulted in.
+const PREFAULT_AHEAD: usize = 2 * HUGE_PAGE;
+
 type OffsetsPlace = TablePlace<AtomicUsize, BLOCK>;
 
 pub struct Memory {
-    reservation: Reservation,
+    reservation: Arc<Reservation>,
+    prefaulter: Option<Prefaulter>,
     /// Every space.
     pub heap: Span,
     pub young: Span,
@@ -34,7 +43,7 @@ pub struct Memory {
 
 impl Memory {
     /// Reserves spaces of at least these sizes: old, the two survivors, and Eden.
-    pub fn reserve(sizes: [usize; 4]) -> Result<(Self, [Extent; 4]), HeapError> {
+    pub fn reserve(sizes: [usize; 4], prefault: bool) -> Result<(Self, [Extent; 4]), HeapError> {
         let sizes = sizes.map(|size| size.next_multiple_of(HUGE_PAGE));
         let (old_size, total) = (sizes[0], sizes.iter().sum());
         let bytes = total
@@ -63,7 +72,8 @@ impl Memory {
                 offsets: TablePlace::carve(&mut spare, heap),
                 bitmaps: [(); 2].map(|()| TablePlace::carve(&mut spare, heap)),
                 swapped: AtomicBool::new(false),
-                reservation,
+                reservation: Arc::new(reservation),
+                prefaulter: (prefault && Reservation::CAN_POPULATE).then(Prefaulter::default),
             }
         };
         Ok((memory, extents))
@@ -208,6 +218,10 @@ impl Extent {
         if !fresh.is_empty() {
             memory.with_tables(fresh).into_iter().for_each(|span| memory.reservation.commit(span));
             self.touched.fetch_max(fresh.end - self.span.start, Release);
+            if let Some(prefaulter) = memory.prefaulter.as_ref().filter(|_| before >= PREFAULT_FROM) {
+                let end = self.span.end.min(fresh.end + PREFAULT_AHEAD);
+                prefaulter.request(&memory.reservation, Span { start: fresh.end, end });
+            }
         }
     }
 
@@ -219,7 +233,8 @@ impl Extent {
     pub unsafe fn trim(&self, memory: &Memory, keep: usize) {
         let (keep, touched) = (keep.next_multiple_of(HUGE_PAGE), self.touched());
         if keep < touched {
-            for span in memory.with_tables(Span::at(self.span.start + keep, touched - keep)) {
+            let end = self.span.end.min(self.span.start + touched + PREFAULT_AHEAD);
+            for span in memory.with_tables(Span { start: self.span.start + keep, end }) {
                 // SAFETY: the tables that must stay zero are zero; the others are written before use.
                 unsafe { memory.reservation.release(span) }
             }

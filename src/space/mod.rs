@@ -7,12 +7,15 @@ mod logs;
 mod memory;
 mod metaspace;
 mod old;
+mod prefault;
 mod starts;
 mod table;
 
 pub(crate) use bitmap::{BLOCK, Bitmap};
 pub(crate) use bump::Bump;
 pub(crate) use cards::CARD;
+#[cfg(all(loom, test))]
+pub(crate) use cards::CardWrite;
 pub(crate) use logs::{Logs, OFF_HEAP_BLOCK};
 pub(crate) use memory::{Extent, Memory};
 pub(crate) use metaspace::{Metaspace, Text};
@@ -71,7 +74,9 @@ impl Spaces {
         let old = (most + most / 4 + HUGE_PAGE * settings.gc_threads) << u32::from(settings.full_gc_a_lot);
         let (_, survivor) = split_young(settings.max_young_size, settings.survivor_ratio);
         let eden = settings.max_young_size + settings.overflow_allowance;
-        let (memory, [old, first, second, eden]) = Memory::reserve([old, survivor, survivor, eden])?;
+        let has_spare_core = settings.gc_threads > 1 && settings.parallel_young != Some(false);
+        let (memory, [old, first, second, eden]) =
+            Memory::reserve([old, survivor, survivor, eden], has_spare_core)?;
         let [first, second, eden] =
             [first, second, eden].map(|extent| Young { extent, bump: Bump::default() });
         Ok(Self { memory, eden, survivors: [first, second], old: Old::new(old), from: AtomicUsize::new(0) })
@@ -101,33 +106,35 @@ impl Spaces {
         self.from.fetch_xor(1, Relaxed);
     }
 
-    /// Calls `scan` with each object of a dirty `card`, and a window on the units to scan in it.
+    /// Calls `scan` with each object that has a dirty word in `card`, and a window on the units to scan.
     ///
-    /// A unit belongs to the first dirty card that overlaps it, so workers that take different cards
-    /// never share a unit, and none is scanned twice.
+    /// A unit belongs to the card of its first dirty word, so workers that take different cards never
+    /// share a unit, and none is scanned twice.
     ///
     /// # Safety
     ///
-    /// The world is stopped, and a unit of some object overlaps `card`.
+    /// The world is stopped, and each dirty word of `card` is, or was, part of an object.
     #[inline(always)]
     pub unsafe fn scan_card(&self, card: Address, mut scan: impl FnMut(Object, Span)) {
-        let (memory, end) = (&self.memory, card + CARD);
+        let memory = &self.memory;
         let occupied = self.old.occupied_words(memory, card);
-        let mut starts = memory.starts().card(card) & occupied;
-        if occupied & !starts & 1 != 0 {
-            // SAFETY: the card's first word is in use and starts no object, so one reaches in.
+        let starts = u32::from(memory.starts().card(card) & occupied);
+        let mut dirty = u32::from(memory.cards().words(card) & occupied);
+        // From the last dirty word down, one object at a time.
+        while let Some(last) = dirty.checked_ilog2() {
+            let end = card + (last as usize + 1) * WORD;
+            if let Some(first) = (starts & ((2 << last) - 1)).checked_ilog2() {
+                let start = card + first as usize * WORD;
+                dirty &= (1 << first) - 1;
+                // SAFETY: a start bit in occupied memory is that of an object.
+                scan(unsafe { Object::at(start) }, Span { start, end });
+                continue;
+            }
+            // SAFETY: the word is in use and nothing starts before it here, so an object reaches in.
             let object = unsafe { Object::at(memory.starts().covering(card)) };
-            let unit = object.unit_at(card);
-            scan(
-                object,
-                Span { start: if memory.cards().dirty_earlier(unit, card) { card } else { unit }, end },
-            );
-        }
-        while starts != 0 {
-            let start = card + starts.trailing_zeros() as usize * WORD;
-            starts &= starts - 1;
-            // SAFETY: a start bit in occupied memory is that of an object.
-            scan(unsafe { Object::at(start) }, Span { start, end });
+            let unit = object.unit_at(card + dirty.trailing_zeros() as usize * WORD);
+            let is_taken = unit < card && memory.cards().any_dirty(Span { start: unit, end: card });
+            return scan(object, Span { start: if is_taken { card } else { unit }, end });
         }
     }
 }

@@ -11,8 +11,8 @@ use crate::os::{Address, Span, sanitizer};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicUsize, Mutex};
 
-/// What a worker takes at a time for promotion.
-const BUFFER: usize = 32 << 10;
+/// What a worker takes at a time for promotion, in a small and in a large old generation.
+const BUFFER: (usize, usize) = (1 << 10, 32 << 10);
 
 pub struct Old {
     pub extent: Extent,
@@ -80,10 +80,11 @@ impl Old {
     /// Gives a worker, whose `holes` are used up, some more. It takes them from the back.
     pub fn refill(&self, memory: &Memory, holes: &mut Vec<Span>) {
         let free = &mut *self.free.lock();
+        let wanted = (free.filled.len() / 256).clamp(BUFFER.0, BUFFER.1).next_multiple_of(CARD);
         let mut taken = 0;
-        while taken < BUFFER {
+        while taken < wanted {
             let swept =
-                || next_hole(&memory.occupied(), &mut free.unswept, BUFFER).map(|hole| occupy(memory, hole));
+                || next_hole(&memory.occupied(), &mut free.unswept, wanted).map(|hole| occupy(memory, hole));
             let Some(hole) = free.spare.pop().or_else(swept) else { break };
             taken += hole.len();
             holes.push(hole);
@@ -91,14 +92,16 @@ impl Old {
         free.in_holes -= taken;
         holes.reverse();
         if holes.is_empty() {
-            holes.push(self.raise_top(memory, free, BUFFER));
+            holes.push(self.raise_top(memory, free, wanted));
         }
     }
 
     /// Takes back the untouched ends of what [`Self::refill`] gave out.
-    pub fn give_back(&self, holes: impl Iterator<Item = Span>) {
+    pub fn give_back(&self, holes: &mut Vec<Span>) {
         let free = &mut *self.free.lock();
-        for hole in holes.map(|hole| Span { start: hole.start.align_up(CARD), end: hole.end }) {
+        holes.sort_unstable_by_key(|hole| hole.start);
+        for hole in holes.drain(..).rev().map(|hole| Span { start: hole.start.align_up(CARD), end: hole.end })
+        {
             if hole.is_empty() {
                 continue;
             }
