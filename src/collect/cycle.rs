@@ -52,6 +52,7 @@ pub(super) struct Sweep {
     /// The part whose holes have not been measured.
     rest: Span,
     hole_bytes: usize,
+    live: usize,
     /// The entries of the old destructor list below this have not been checked.
     unchecked: usize,
     owned: usize,
@@ -59,6 +60,7 @@ pub(super) struct Sweep {
 
 /// What a finished cycle found.
 pub(crate) struct CycleResult {
+    pub live: usize,
     /// Bytes that live old objects own off-heap.
     pub owned: usize,
 }
@@ -169,14 +171,15 @@ impl Collector {
                 self.off_heap = mem::take(&mut cycle.off_heap);
                 self.forget_cards_of_the_dead(spaces);
                 let unchecked = self.droppable.old.len();
-                self.cycle = Cycle::Sweeping(Sweep { swept, rest: swept, hole_bytes: 0, unchecked, owned });
+                self.cycle =
+                    Cycle::Sweeping(Sweep { swept, rest: swept, hole_bytes: 0, live: 0, unchecked, owned });
                 Some((CycleStep::Remark, None))
             }
             Cycle::Sweeping(sweep) => {
                 // SAFETY: the caller's promise.
                 let is_done = sweep.reap(spaces, &mut self.droppable.old, deadline, doomed)
                     && unsafe { sweep.measure(spaces, deadline, self.stress) };
-                let result = is_done.then_some(CycleResult { owned: sweep.owned });
+                let result = is_done.then_some(CycleResult { live: sweep.live, owned: sweep.owned });
                 if is_done {
                     spaces.old.open_holes(sweep.swept, sweep.hole_bytes);
                     self.cycle = Cycle::Idle;
@@ -245,6 +248,7 @@ impl Sweep {
             };
             let holes = spaces.old.measure_holes(memory, part);
             self.hole_bytes += holes;
+            self.live += spaces.old.measure_live(memory, part);
             self.rest.start = part.end;
             // SAFETY: the world is stopped, and holes are still closed and hold no destructor.
             unsafe {

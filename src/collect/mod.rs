@@ -40,6 +40,10 @@ use crate::space::{BLOCK, CARD, Logs, Spaces};
 /// A trace calls for help after this many bytes, which take several times as long as a wake-up.
 const WORTH_SHARING: usize = 192 << 10;
 
+/// The same where pauses should be short: a helper that loses its core would hold one up for longer
+/// than a short pause takes.
+const WORTH_SHARING_IN_SHORT_PAUSES: usize = 8 << 20;
+
 pub(crate) struct Collector {
     gang: Gang,
     dirty_cards: Vec<Address>,
@@ -49,6 +53,7 @@ pub(crate) struct Collector {
     parallel_young: Option<bool>,
     parallel_full: Option<bool>,
     workers: usize,
+    young_worth_sharing: usize,
     /// Poison what is vacated, and mark in tiny slices.
     stress: bool,
     move_everything: bool,
@@ -87,6 +92,11 @@ impl Collector {
             parallel_young: settings.parallel_young,
             parallel_full: settings.parallel_full,
             workers: settings.gc_threads,
+            young_worth_sharing: if settings.conc_mark_sweep {
+                WORTH_SHARING_IN_SHORT_PAUSES
+            } else {
+                WORTH_SHARING
+            },
             stress: settings.scavenge_a_lot || settings.full_gc_a_lot,
             move_everything: settings.full_gc_a_lot,
         }
@@ -145,7 +155,8 @@ impl Collector {
         pause.end_phase("Scan roots");
 
         let mut team = team(&mut self.gang, self.workers, self.parallel_young);
-        let workers = team.trace(&mut scavenger, |leader| leader.effort() > WORTH_SHARING, recruit);
+        let workers =
+            team.trace(&mut scavenger, |leader| leader.effort() > self.young_worth_sharing, recruit);
         pause.end_phase("Copy live objects");
 
         // SAFETY: the helpers have finished.

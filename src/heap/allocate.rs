@@ -35,15 +35,10 @@ impl Shared {
             return Ok(place);
         }
 
-        let eden = &self.spaces.eden;
         let refill = local.sizing.refill(size, local.tlab.len());
-        let Some(mut buffer) = eden.carve(&self.spaces.memory, size, refill.unwrap_or(size)) else {
+        let Some(mut buffer) = self.take_from_eden(local, size, refill) else {
             return self.borrow_from_young(local, size).ok_or_else(|| self.allowance_exhausted(thread, size));
         };
-        local.sizing.took(buffer.len());
-        if buffer.end - eden.extent.span.start > eden.bump.capacity() {
-            self.request_collection();
-        }
         let place = buffer.take(size).expect("it was carved to fit");
         if refill.is_some() {
             local.tlab = buffer;

@@ -7,6 +7,7 @@ mod pressure;
 mod shared;
 mod stop;
 mod thread;
+mod tlabs;
 #[cfg(unix)]
 mod watched;
 

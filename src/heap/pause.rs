@@ -6,7 +6,7 @@ use super::{Local, Shared};
 use crate::collect::{Collector, Compacted, Doomed, Pause, Roots, Snapshot};
 use crate::config::{Machine, Settings};
 use crate::observe::{Cause, Kind, Record};
-use crate::os::{Span, core_cache_size};
+use crate::os::core_cache_size;
 use crate::policy::{Ages, Occupancy, Policy, Sample};
 use crate::sync::Ordering::Relaxed;
 use crate::world::Stopped;
@@ -105,13 +105,8 @@ impl State {
 
         self.publish_plan(heap);
         self.release_memory(heap, &record);
-        let (eden, plan) = (record.before.eden, self.policy.plan);
-        for (_, local) in stopped.members() {
-            (local.tlab, local.uncharged) = (Span::EMPTY, 0);
-            if settings.use_tlab && settings.resize_tlab {
-                local.sizing.resize(eden.used, eden.capacity, plan.eden);
-            }
-        }
+        heap.reset_tlabs(stopped, record.before.eden);
+        let plan = self.policy.plan;
         record.after = heap.usages();
         record.desired_survivor_size = plan.desired_survivor_size;
         record.tenuring_threshold = plan.tenuring_threshold;
@@ -195,7 +190,7 @@ impl State {
             record.cycle_step = Some(step);
             if let Some(finished) = finished {
                 heap.pressure.after_marking(finished.owned);
-                self.policy.cycle_finished(heap.occupancy(), finished.owned);
+                self.policy.cycle_finished(heap.occupancy(), finished.live, finished.owned);
             }
         }
     }

@@ -48,6 +48,8 @@ pub(crate) struct Shared {
     pub(super) is_refusing: AtomicBool,
     /// Bytes since the last collection.
     pub(super) pretenured: AtomicUsize,
+    /// Carved from Eden for busy threads, and not used yet.
+    pub(super) left_in_homes: AtomicUsize,
     pub(super) old_capacity: AtomicUsize,
     pub(super) old_limit: AtomicUsize,
     pub(super) old_off_heap_limit: AtomicUsize,
@@ -82,6 +84,7 @@ impl Shared {
             refusal: Mutex::new(None),
             is_refusing: AtomicBool::new(false),
             pretenured: AtomicUsize::new(0),
+            left_in_homes: AtomicUsize::new(0),
             old_capacity: AtomicUsize::new(0),
             old_limit: AtomicUsize::new(0),
             old_off_heap_limit: AtomicUsize::new(0),
@@ -124,7 +127,7 @@ impl Shared {
     pub(super) fn occupancy(&self) -> Occupancy {
         let spaces = &self.spaces;
         Occupancy {
-            eden: spaces.eden.bump.used(),
+            eden: self.eden_used(),
             survivor: spaces.source_survivor().bump.used(),
             old: spaces.old.used(),
             old_filled: spaces.old.filled().len(),
@@ -138,7 +141,7 @@ impl Shared {
         let usage = |space: &Young| Usage { used: space.bump.used(), capacity: space.bump.capacity() };
         let survivor = usage(spaces.source_survivor());
         Usages {
-            eden: usage(&spaces.eden),
+            eden: Usage { used: self.eden_used(), ..usage(&spaces.eden) },
             survivor: Usage { capacity: survivor.capacity.max(survivor.used), ..survivor },
             survivor_index: spaces.occupied_survivor(),
             old: Usage { used: old, capacity: self.old_capacity.load(Relaxed).max(old) },

@@ -17,6 +17,9 @@ use crate::world::Member;
 pub(crate) struct Local {
     /// The free part of the TLAB. While the thread is inside, its mutator has the true start.
     pub tlab: Span,
+    /// What is left of the part of Eden that was set aside for this thread's TLABs.
+    pub home: Span,
+    pub home_tlab_size: usize,
     pub sizing: TlabSizing,
     pub logs: Logs,
     /// Off-heap bytes of new objects that the heap has not been told of yet.
@@ -74,6 +77,8 @@ impl Attachment {
         };
         let create = |threads| Local {
             tlab: Span::EMPTY,
+            home: Span::EMPTY,
+            home_tlab_size: 0,
             sizing: TlabSizing::new(settings, heap.spaces.eden.bump.capacity(), threads),
             logs: Logs::default(),
             uncharged: 0,

@@ -64,3 +64,12 @@ pub fn core_cache_size() -> usize {
     });
     if *REPORTED == 0 { 1 << 20 } else { *REPORTED }
 }
+
+/// Asks that waking this thread should not take the core from the thread that wakes it.
+pub fn stay_in_background() {
+    // SAFETY: all zeros is a valid parameter block, and the call changes only this thread's scheduling.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+    }
+}

@@ -6,5 +6,5 @@ mod reservation;
 pub mod sanitizer;
 
 pub use address::{Address, Span, WORD};
-pub use cpu::{BitCounter, core_cache_size, prefetch};
+pub use cpu::{BitCounter, core_cache_size, prefetch, stay_in_background};
 pub use reservation::{ADDRESS_BITS, HUGE_PAGE, PAGE, Reservation};

@@ -193,7 +193,7 @@ impl Policy {
         cause: Cause,
         sample: Sample,
     ) -> Option<OutOfMemory> {
-        self.after_marking(live, live, owned);
+        self.after_marking(live, live, live, owned);
         self.overhead.add_pause(sample.pause, sample.running);
         let max_size = self.settings.max_size;
         let was_needed = !matches!(cause, Cause::Explicit | Cause::HeapInspection | Cause::Stress);
@@ -209,14 +209,17 @@ impl Policy {
         self.pacer.start(now.old);
     }
 
-    pub fn cycle_finished(&mut self, now: Occupancy, owned: usize) {
+    pub fn cycle_finished(&mut self, now: Occupancy, live: usize, owned: usize) {
         self.pacer.finish();
-        self.after_marking(now.old, now.old_filled, owned);
+        self.after_marking(live.min(now.old), now.old, now.old_filled, owned);
     }
 
-    fn after_marking(&mut self, live: usize, filled: usize, owned: usize) {
-        (self.live, self.promoted_share) = (live, 0.0);
-        self.old_capacity = sizing::old_capacity(&self.settings, self.old_capacity, live);
+    /// `used` is more than `live` by gaps too small to use, and by what was promoted since.
+    fn after_marking(&mut self, live: usize, used: usize, filled: usize, owned: usize) {
+        (self.live, self.promoted_share) = (used, 0.0);
+        self.old_capacity =
+            sizing::old_capacity(&self.settings, self.old_capacity.saturating_sub(used - live), live)
+                + (used - live);
         // Marking costs by live objects, so at least as many off-heap bytes must pay for the next.
         self.plan.old_off_heap_limit = owned.saturating_add(owned.max(live).max(OFF_HEAP_HEADROOM));
         self.resize(filled);

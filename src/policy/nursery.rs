@@ -51,8 +51,7 @@ impl Nursery {
 
     /// `large` is what memory allows.
     pub fn wanted(&self, large: usize) -> usize {
-        // Threads get other parts of Eden each time round, and would take lines from each other's caches.
-        let cached = self.cache_size.max(1 << 20) * if self.threads > 1 { 4 * self.threads } else { 1 };
+        let cached = self.cache_size.max(1 << 20) * self.threads;
         let size = if self.is_large { large } else { large.min(cached) };
         size.min(self.pause_bound.unwrap_or(usize::MAX)).max(SMALLEST_YOUNG)
     }

@@ -120,7 +120,7 @@ fn a_tlab_follows_its_threads_share_of_a_well_used_eden() {
     let resized = |taken, eden_used| {
         let mut sizing = TlabSizing::new(&settings(""), 50 * MIB, 1);
         sizing.took(taken);
-        sizing.resize(eden_used, 50 * MIB, 50 * MIB);
+        sizing.end_period(crate::observe::Usage { used: eden_used, capacity: 50 * MIB }, Some(50 * MIB));
         sizing.refill(0, 0).unwrap()
     };
     assert_eq!(resized(50 * MIB, 50 * MIB), MIB);

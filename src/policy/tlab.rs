@@ -2,6 +2,7 @@
 
 use super::promotion::Average;
 use crate::config::Settings;
+use crate::observe::Usage;
 use crate::os::WORD;
 
 /// Each thread should refill this often per collection, which wastes about 1% of Eden.
@@ -47,13 +48,19 @@ impl TlabSizing {
         self.taken += bytes;
     }
 
-    /// After a collection that found `eden_used` of `eden_capacity`, and left it `new_capacity`.
-    pub fn resize(&mut self, eden_used: usize, eden_capacity: usize, new_capacity: usize) {
+    /// The part of Eden that this thread has been taking.
+    pub fn share(&self) -> f32 {
+        self.share.value.min(1.0)
+    }
+
+    /// After a collection that found Eden as `eden`. If TLABs are resized, it now has `new_capacity`.
+    pub fn end_period(&mut self, eden: Usage, new_capacity: Option<usize>) {
         let taken = std::mem::take(&mut self.taken);
-        if eden_used > eden_capacity / 2 {
-            self.share.add((taken as f32 / eden_used as f32).min(1.0), 35);
+        if eden.used > eden.capacity / 2 {
+            self.share.add((taken as f32 / eden.used as f32).min(1.0), 35);
         }
-        let desired = (self.share.value.min(1.0) * new_capacity as f32) as usize / REFILLS;
-        self.desired = desired.max(SMALLEST) / WORD * WORD;
+        if let Some(capacity) = new_capacity {
+            self.desired = ((self.share() * capacity as f32) as usize / REFILLS).max(SMALLEST) / WORD * WORD;
+        }
     }
 }

@@ -20,7 +20,7 @@ use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicBool, AtomicUsize};
 
 /// A space of this size is likely to go on growing.
-const PREFAULT_FROM: usize = 8 << 20;
+const PREFAULT_FROM: usize = 6 << 20;
 /// How far ahead of such a space its pages are faulted in.
 const PREFAULT_AHEAD: usize = 2 * HUGE_PAGE;
 

@@ -179,6 +179,10 @@ impl Old {
         }
     }
 
+    pub fn measure_live(&self, memory: &Memory, span: Span) -> usize {
+        memory.occupied().count(&[span])
+    }
+
     /// Lets allocation use the holes of `swept`, which hold `bytes` and no object awaiting its destructor.
     pub fn open_holes(&self, swept: Span, bytes: usize) {
         let free = &mut *self.free.lock();

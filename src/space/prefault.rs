@@ -5,7 +5,7 @@ use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 
-use crate::os::{Reservation, Span};
+use crate::os::{Reservation, Span, stay_in_background};
 
 /// Its thread starts with the first request.
 #[derive(Default)]
@@ -16,7 +16,10 @@ impl Prefaulter {
     pub fn request(&self, reservation: &Arc<Reservation>, span: Span) {
         let start = || {
             let ((sender, requests), reservation) = (channel(), Arc::clone(reservation));
-            let serve = move || requests.iter().for_each(|span| reservation.populate(span));
+            let serve = move || {
+                stay_in_background();
+                requests.iter().for_each(|span| reservation.populate(span));
+            };
             Some((sender, thread::Builder::new().name("tenure-pages".into()).spawn(serve).ok()?))
         };
         if let Some((sender, _)) = self.0.get_or_init(start) {
