@@ -124,7 +124,7 @@ impl<'gc, S: Slot<'gc> + Trace> Row<'gc> for GcVec<'gc, S> {
         match route % 5 {
             0 => drop(self.set(m, index, slot)),
             1 => self.borrow_mut(m)[index] = slot,
-            2 => self.borrow_mut(m)[index..][0] = slot,
+            2 => *self.borrow_mut(m)[index.saturating_sub(2)..=index].last_mut().unwrap() = slot,
             3 => {
                 self.remove(m, index);
                 self.insert(m, index, slot);

@@ -125,7 +125,11 @@ impl Machine {
             Step::Brood { ref kinds, count, ref into } => {
                 let mut brood = vec![None];
                 for (index, &kind) in kinds.iter().cycle().take(count).enumerate() {
-                    brood.push(self.create(m, kind, 2, &[brood[index], brood[index / 2]]));
+                    let object = self.create(m, kind, 2, &[brood[index / 2], brood[index / 3]])?;
+                    let garbage = self.create(m, Kind::Empty, 0, &[])?;
+                    self.link(m, object, brood[index].unwrap_or(object));
+                    self.link(m, object, garbage);
+                    brood.push(Some(object));
                 }
                 brood.reverse();
                 let array = self.create(m, Kind::Cells, brood.len(), &brood);
@@ -138,6 +142,20 @@ impl Machine {
                 self.write(owner, index, None, |slot| slot.write(m, None, 1))?;
                 self.store(m, into, value)?;
             }
+            Step::Swap { ref owners, indices } => {
+                let (a, b) =
+                    (self.locate(m, &owners[0], indices[0])?, self.locate(m, &owners[1], indices[1])?);
+                for ((owner, index), value) in [(a, self.read(m, b.0, b.1)?), (b, self.read(m, a.0, a.1)?)] {
+                    self.write(owner, index, value, |slot| slot.write(m, value, 1))?;
+                }
+            }
+            Step::WrapEach(ref owner) => {
+                let owner = self.follow(m, owner)?;
+                for index in 0..owner.pointer.object().length() {
+                    let wrapper = self.create(m, Kind::Pair, 2, &[self.read(m, owner, index)?]);
+                    self.write(owner, index, wrapper, |slot| slot.write(m, wrapper, 1))?;
+                }
+            }
             Step::Clear(ref place) => self.store(m, place, None)?,
             Step::Resize { ref owner, length } => {
                 let owner = self.follow(m, owner)?;
@@ -149,17 +167,8 @@ impl Machine {
                 self.write(owner, index, value, |slot| slot.write_and_forget(m, value))?;
             }
             Step::Link { ref owner, ref key, chain } => {
-                let (owner, mut key) = (self.follow(m, owner)?, self.follow(m, key)?);
-                let Pointer::Links(links) = owner.pointer else { return None };
-                for _ in 0..chain {
-                    let value = self.create(m, Kind::Counted, 2, &[Some(key)])?;
-                    let known = &mut self.graph.objects[owner.id].links;
-                    if known.iter().all(|link| link.0 != key.id) {
-                        known.push((key.id, value.id));
-                        links.add(m, key, Some(value));
-                    }
-                    key = value;
-                }
+                let (owner, key) = (self.follow(m, owner)?, self.follow(m, key)?);
+                (0..chain).try_fold(key, |key, _| self.link(m, owner, key))?;
             }
             Step::Revive { ref owner, index, ref into } => {
                 let owner = self.follow(m, owner)?;
@@ -257,6 +266,18 @@ impl Machine {
         let slots = (0..pointer.object().length()).map(|index| id(children.get(index).copied().flatten()));
         self.graph.objects[new].slots = slots.collect();
         Some(Reference { id: new, pointer })
+    }
+
+    /// Returns the new value, which points back to `key`.
+    fn link<'gc>(&mut self, m: &'gc Mutator, owner: Reference<'gc>, key: Reference<'gc>) -> Value<'gc> {
+        let Pointer::Links(links) = owner.pointer else { return None };
+        if self.graph.objects[owner.id].links.iter().any(|link| link.0 == key.id) {
+            return None;
+        }
+        let value = self.create(m, Kind::Counted, 2, &[Some(key)]);
+        self.graph.objects[owner.id].links.push((key.id, id(value)?));
+        links.add(m, key, value);
+        value
     }
 
     fn add_root<'gc>(&mut self, m: &'gc Mutator, value: Value<'gc>) {

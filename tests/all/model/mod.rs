@@ -17,11 +17,13 @@ mod threads;
 use std::env;
 use std::time::{Duration, Instant};
 
+use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use tenure::Heap;
 
 use self::machine::Machine;
+use self::program::Step;
 
 fn setting(name: &str) -> Option<u64> {
     let text = env::var(name).ok()?;
@@ -57,9 +59,13 @@ fn heap(seed: u64, flags: &str) -> Heap {
     Heap::new(flags.parse().unwrap()).unwrap()
 }
 
-fn agrees_with_the_model(flags: impl Strategy<Value = String>) {
-    let cases = (flags, program::steps(400));
-    for seed in seeds(24) {
+fn agrees_with_the_model(
+    usual_seeds: usize,
+    collectors: impl Strategy<Value = String>,
+    steps: impl Strategy<Value = Vec<Step>>,
+) {
+    let cases = (program::flags(collectors), steps);
+    for seed in seeds(usual_seeds) {
         run_case(seed, &cases, |(flags, steps)| {
             let heap = heap(seed, &flags);
             let mut machine = Machine::alone();
@@ -73,10 +79,21 @@ fn agrees_with_the_model(flags: impl Strategy<Value = String>) {
 
 #[test]
 fn copying_and_compaction_agree_with_the_model() {
-    agrees_with_the_model(program::flags(program::stop_the_world()));
+    agrees_with_the_model(24, program::stop_the_world(), vec(program::any_step(), 0..400));
 }
 
 #[test]
-fn marking_in_slices_agrees_with_the_model() {
-    agrees_with_the_model(program::flags(program::mark_sweep()));
+fn marking_and_sweeping_agree_with_the_model() {
+    agrees_with_the_model(16, program::mark_sweep(), vec(program::any_step(), 0..400));
+}
+
+#[test]
+fn pointers_that_move_between_slices_are_found() {
+    let collector = Just("-XX:+UseConcMarkSweepGC -XX:+ScavengeALot".into());
+    agrees_with_the_model(12, collector, vec(program::shuffling_step(), 0..1500));
+}
+
+#[test]
+fn work_that_helpers_share_agrees_with_the_model() {
+    agrees_with_the_model(6, program::parallel(), vec(program::bulky_step(), 8..16));
 }

@@ -45,6 +45,12 @@ pub enum Step {
         index: usize,
         into: Place,
     },
+    Swap {
+        owners: [Path; 2],
+        indices: [usize; 2],
+    },
+    /// Puts a new object between an object and each of its children.
+    WrapEach(Path),
     Clear(Place),
     Resize {
         owner: Path,
@@ -129,20 +135,38 @@ fn collection() -> impl Strategy<Value = Collection> {
     ]
 }
 
-pub fn steps(most: usize) -> impl Strategy<Value = Vec<Step>> {
-    let kind = || prop_oneof![7 => select(Kind::ALL), 1 => Just(Kind::Links)];
-    let step = prop_oneof![
-        60 => (kind(), length(), vec(path(), 0..3), place())
-            .prop_map(|(kind, length, children, into)| Step::New { kind, length, children, into }),
+fn kind() -> impl Strategy<Value = Kind> {
+    prop_oneof![7 => select(Kind::ALL), 1 => Just(Kind::Links)]
+}
+
+fn new(length: impl Strategy<Value = usize>) -> impl Strategy<Value = Step> {
+    (kind(), length, vec(path(), 0..3), place()).prop_map(|(kind, length, children, into)| Step::New {
+        kind,
+        length,
+        children,
+        into,
+    })
+}
+
+fn rewire() -> impl Strategy<Value = Step> {
+    prop_oneof![
+        8 => (path(), place()).prop_map(|(from, into)| Step::Copy { from, into }),
+        24 => (path(), index(), place()).prop_map(|(from, index, into)| Step::Move { from, index, into }),
+        2 => place().prop_map(Step::Clear),
+        12 => (path(), path(), 1..4_usize).prop_map(|(owner, key, chain)| Step::Link { owner, key, chain }),
+        8 => (path(), index(), place()).prop_map(|(owner, index, into)| Step::Revive { owner, index, into }),
+    ]
+}
+
+/// Some of everything.
+pub fn any_step() -> impl Strategy<Value = Step> {
+    prop_oneof![
+        60 => new(length()),
+        90 => rewire(),
         3 => (vec(kind(), 1..4), 0..150_usize, place())
             .prop_map(|(kinds, count, into)| Step::Brood { kinds, count, into }),
-        16 => (path(), place()).prop_map(|(from, into)| Step::Copy { from, into }),
-        24 => (path(), index(), place()).prop_map(|(from, index, into)| Step::Move { from, index, into }),
-        4 => place().prop_map(Step::Clear),
         6 => (path(), length()).prop_map(|(owner, length)| Step::Resize { owner, length }),
         4 => (path(), index(), path()).prop_map(|(owner, index, value)| Step::Forget { owner, index, value }),
-        30 => (path(), path(), 1..4_usize).prop_map(|(owner, key, chain)| Step::Link { owner, key, chain }),
-        20 => (path(), index(), place()).prop_map(|(owner, index, into)| Step::Revive { owner, index, into }),
         4 => path().prop_map(Step::Hash),
         1 => length().prop_map(|length| Step::PanicWhileFilling { length }),
         4 => (0..100_000_usize).prop_map(|bytes| Step::Garbage { bytes }),
@@ -150,8 +174,34 @@ pub fn steps(most: usize) -> impl Strategy<Value = Vec<Step>> {
         2 => any::<bool>().prop_map(|inside| Step::DropRoots { inside }),
         36 => collection().prop_map(Step::Collect),
         2 => Just(Step::Reenter),
-    ];
-    vec(step, 0..=most)
+    ]
+}
+
+/// Keeps the graph so small that many cycles of marking finish, and moves pointers about during them.
+pub fn shuffling_step() -> impl Strategy<Value = Step> {
+    prop_oneof![
+        2 => new(1..4_usize),
+        3 => rewire(),
+        6 => ([path(), path()], [index(), index()]).prop_map(|(owners, indices)| Step::Swap { owners, indices }),
+        4 => Just(Step::Collect(Collection::Safepoint)),
+    ]
+}
+
+/// Makes collections long enough for helpers to arrive and take a share.
+pub fn bulky_step() -> impl Strategy<Value = Step> {
+    let root = || 0..2_usize;
+    let brood = |(mut kinds, count, index): (Vec<_>, _, _)| {
+        kinds.extend([Kind::Counted, Kind::Links, Kind::Pair]);
+        kinds.retain(|kind| !matches!(kind, Kind::Wide));
+        Step::Brood { kinds, count, into: Place::Root { index, route: 0 } }
+    };
+    prop_oneof![
+        2 => (vec(kind(), 2), 1000..2500_usize, root()).prop_map(brood),
+        3 => root().prop_map(|root| Step::WrapEach(Path { root, slots: Vec::new() })),
+        5 => Just(Step::Collect(Collection::Minor)),
+        1 => Just(Step::Collect(Collection::Full)),
+        2 => Just(Step::Collect(Collection::Idle { micros: 1_000_000 })),
+    ]
 }
 
 type Choices = &'static [&'static str];
@@ -183,6 +233,14 @@ pub fn mark_sweep() -> impl Strategy<Value = String> {
             "-XX:CMSInitiatingOccupancyFraction=0 -XX:MaxGCPauseMillis=0.01",
         ],
     ])
+}
+
+pub fn parallel() -> impl Strategy<Value = String> {
+    one_of_each(&[&[
+        "-XX:+UseParallelGC -XX:ParallelGCThreads=6",
+        "-XX:+UseConcMarkSweepGC -XX:+UseParNewGC -XX:ParallelGCThreads=6 \
+         -XX:CMSInitiatingOccupancyFraction=0",
+    ]])
 }
 
 /// A tiny heap for one of the `collectors`.

@@ -157,8 +157,7 @@ fn threads_that_come_and_go_agree_with_their_models() {
     let collectors = prop_oneof![program::stop_the_world(), program::mark_sweep()];
     // The short timeout has some stops called off.
     let patience = prop_oneof![Just(""), Just("-XX:SafepointTimeoutDelay=1")];
-    let life = (program::steps(50), vec(errand(), 50))
-        .prop_map(|(steps, errands)| steps.into_iter().zip(errands).collect::<Vec<_>>());
+    let life = vec((program::any_step(), errand()), 0..50);
     let cases = (program::flags(collectors), patience, vec(vec(life, 2), THREADS));
     for seed in super::seeds(4) {
         super::run_case(seed, &cases, |(flags, patience, lanes)| {
