@@ -9,8 +9,9 @@ use crate::os::Address;
 use crate::ptr::{Gc, Pointee};
 use crate::trace::{Trace, Visitor};
 
-/// A link's token holds a ticket of its maker's choice here, and above it the tag of the key's pointer.
-const TICKET: u64 = (1 << 48) - 1;
+/// A link's token holds a ticket of its maker's choice here, and above it the tag of the key's pointer,
+/// turned right by one so that its lowest bit is up there too.
+const TICKET: u64 = (1 << 47) - 1;
 
 /// A strong pointer to a link, and so a weak one to the link's key. It does not know the key's type.
 #[derive(Clone, Copy)]
@@ -26,12 +27,12 @@ impl<'gc> Edge<'gc> {
         inbox: Option<Gc<'gc, Inbox>>,
         ticket: u64,
     ) -> Result<Self, OutOfMemory> {
-        const { assert!(K::ADDRESS_MASK as u64 & TICKET == TICKET) }
+        const { assert!(K::ADDRESS_MASK.rotate_right(1) as u64 & TICKET == TICKET) }
         let fields = LinkFields {
             key: Some(Gc::object(key).address()),
             value: value.map(Object::address),
             inbox: inbox.map(Gc::word),
-            token: (Gc::word(key).get() & !K::ADDRESS_MASK) as u64 | ticket & TICKET,
+            token: (Gc::word(key).get() & !K::ADDRESS_MASK).rotate_right(1) as u64 | ticket & TICKET,
         };
         // SAFETY: a link is laid out as a `Single`, and every object this thread has is in `m`'s heap.
         let link = unsafe {
@@ -71,7 +72,9 @@ impl<'gc> Edge<'gc> {
     pub unsafe fn key<K: ?Sized + Pointee>(self) -> Option<Gc<'gc, K>> {
         let LinkFields { key, token, .. } = self.fields();
         // SAFETY: a key that is not cleared is alive and up to date, and this restores its tag.
-        key.map(|key| unsafe { Gc::from_word(key.with(key.get() | token as usize & !K::ADDRESS_MASK)) })
+        key.map(|key| unsafe {
+            Gc::from_word(key.with(key.get() | token.rotate_left(1) as usize & !K::ADDRESS_MASK))
+        })
     }
 
     /// # Safety
