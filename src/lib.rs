@@ -63,4 +63,6 @@ mod manual {
     mod tuning {}
     #[doc = include_str!("../docs/errors.md")]
     mod errors {}
+    #[doc = include_str!("../docs/profiling.md")]
+    mod profiling {}
 }

@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use super::sink::naming;
+use super::sink::{WithinLimit, naming};
 use super::types::TypeTable;
 use crate::collect::Compacted;
 use crate::object::{Link, Object, Watcher};
@@ -48,7 +48,8 @@ impl DumpFile {
 
     /// Returns the number of objects.
     pub fn write(&mut self, snapshot: &Compacted<'_>) -> io::Result<usize> {
-        let (graph, mut out) = (Graph::survey(snapshot), BufWriter::with_capacity(256 << 10, &self.file));
+        let (graph, mut out) =
+            (Graph::survey(snapshot), BufWriter::with_capacity(256 << 10, WithinLimit(&self.file)));
         graph.write(&mut out).and_then(|()| out.flush()).map_err(|error| naming(&self.path, error))?;
         self.is_whole = true;
         Ok(graph.positions.count)

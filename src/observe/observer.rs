@@ -70,7 +70,10 @@ impl Observer {
         #[cfg(unix)]
         if let Some(counters) = &self.counters {
             counters.count(record);
-            self.refresh_counters(record.after, 0);
+            // The rest is left to sampling, or a busy program's Eden would nearly always read as empty.
+            if record.cause == super::Cause::Explicit || record.kind == super::Kind::Full {
+                self.refresh_counters(record.after, 0);
+            }
         }
         self.log(|log| log.write_record(record));
         collection.finish(record);

@@ -38,7 +38,7 @@ impl Sink {
         if text.is_empty() {
             return Ok(());
         }
-        let result = (&self.file).write_all(text.as_bytes());
+        let result = WithinLimit(&self.file).write_all(text.as_bytes());
         if self.failing.swap(result.is_err(), Relaxed) {
             return Ok(());
         }
@@ -51,6 +51,28 @@ impl Drop for Sink {
         if let Some(path) = self.path.take() {
             FILES.lock().insert(path, false);
         }
+    }
+}
+
+/// Makes `ulimit -f` an error. Writing past it would kill the process with a signal.
+pub(super) struct WithinLimit<'a>(pub &'a File);
+
+impl Write for WithinLimit<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        #[cfg(unix)]
+        if let Some(limit) = super::unix::file_size_limit()
+            && self
+                .0
+                .metadata()
+                .is_ok_and(|found| found.is_file() && found.len() + bytes.len() as u64 > limit)
+        {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -13,6 +13,7 @@ mod load;
 mod metaspace;
 mod model;
 mod objects;
+mod observe;
 mod policies;
 mod roots;
 mod runtime;

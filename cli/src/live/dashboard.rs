@@ -10,7 +10,7 @@ use ratatui::style::{Color, Stylize};
 use ratatui::symbols::Marker;
 use ratatui::text::Line;
 use ratatui::widgets::{
-    Axis, Bar, BarChart, Block, Chart, Dataset, Gauge, GraphType, Padding, Paragraph, Sparkline,
+    Axis, Bar, BarChart, Block, Chart, Dataset, GraphType, LineGauge, Padding, Paragraph, Sparkline,
 };
 
 use super::counters::{Counters, Space};
@@ -187,12 +187,14 @@ impl Dashboard {
 }
 
 fn draw_space(frame: &mut Frame, row: Rect, name: &str, color: Color, space: Space) {
-    let [label, bar, sizes] = Layout::horizontal([Length(11), Fill(1), Length(21)]).areas(row);
-    let gauge = Gauge::default().ratio(space.fraction().unwrap_or(0.0).min(1.0)).label("").use_unicode(true);
+    let [label, bar, sizes] = Layout::horizontal([Length(10), Fill(1), Length(22)]).areas(row);
+    let gauge = LineGauge::default().ratio(space.fraction().unwrap_or(0.0).min(1.0)).label("");
+    let gauge =
+        gauge.filled_symbol("▆").filled_style(color).unfilled_symbol("▁").unfilled_style(Color::DarkGray);
     frame.render_widget(name, label);
-    frame.render_widget(gauge.gauge_style((color, Color::DarkGray)), bar);
+    frame.render_widget(gauge, bar);
     frame.render_widget(
-        format!("{:>9} / {:>9}", bytes(space.used as f64), bytes(space.capacity as f64)),
+        format!("{:>10} / {:>9}", bytes(space.used as f64), bytes(space.capacity as f64)),
         sizes,
     );
 }

@@ -87,7 +87,9 @@ fn to_json(pid: u32, counters: &Counters) -> Value {
         "full_collections": full,
         "mark_sweep_cycles": counters.number("tenure.markSweep.cycles"),
         "concurrent_mode_failures": counters.number("tenure.markSweep.failures"),
-        "pause_seconds": { "last": pause("last"), "p50": pause("p50"), "p99": pause("p99"), "max": pause("max") },
+        "pause_seconds": {
+            "last": pause("last"), "p50": pause("p50"), "p99": pause("p99"), "max": pause("max"),
+        },
         "last_cause": counters.text("sun.gc.lastCause"),
         "tenuring_threshold": counters.number("sun.gc.policy.tenuringThreshold"),
         "ages": counters.ages(),

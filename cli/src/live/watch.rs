@@ -33,9 +33,9 @@ fn show(
         }
         if sampled.elapsed() >= interval {
             // The last picture of a process that has died is worth keeping on the screen.
+            dashboard.has_exited = !file.is_alive();
             if !dashboard.has_exited {
                 dashboard.add(file.read()?, sampled.elapsed());
-                dashboard.has_exited = !file.is_alive();
             }
             sampled = Instant::now();
         }

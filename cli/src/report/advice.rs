@@ -35,19 +35,22 @@ fn full_pauses(log: &Log) -> Vec<&Pause> {
     log.pauses.iter().filter(|pause| pause.is_full()).collect()
 }
 
-/// Only a full collection tells what is live. Growth that ended early in the run was just warming up.
+/// Growth that ended early in the run was just warming up.
 fn growing_live_data(log: &Log) -> Option<Advice> {
-    let live = |pause: &Pause| pause.heap.after + pause.off_heap.map_or(0.0, |owned| owned.after);
-    let full = full_pauses(log);
-    let [first, .., last] = full[..] else { return None };
-    let late = &full[(full.len() / 2).min(full.len().checked_sub(3)?)..];
-    let thirds = [0, late.len() / 2, late.len() - 1].map(|index| live(late[index]));
-    let keeps_growing = thirds[1] > thirds[0] * 1.1 && thirds[2] > thirds[1] * 1.1;
-    (log.runs == 1 && keeps_growing && last.at > log.duration / 2.0).then(|| Advice {
+    let held = |pause: &Pause| pause.heap.after + pause.off_heap.map_or(0.0, |owned| owned.after);
+    let readings: Vec<_> = log.pauses.iter().filter(|pause| pause.shows_live_data()).collect();
+    let well_before = |later: &Pause| readings.iter().rfind(|pause| pause.at < later.at * 0.7).copied();
+    let (first, last) = (*readings.first()?, *readings.last()?);
+    let middle = well_before(last)?;
+    let grew = held(middle) > held(well_before(middle)?) * 1.15 && held(last) > held(middle) * 1.15;
+    let went_on = last.at > log.duration * 0.7 || held(log.pauses.last()?) > held(last) * 1.3;
+    let (from, to, count) = (bytes(held(first)), bytes(held(last)), readings.len());
+    (log.runs == 1 && grew && went_on).then(|| Advice {
         title: "Live data keeps growing",
-        evidence: format!("It rose from {} to {} over {} full collections.", bytes(live(first)), bytes(live(last)), full.len()),
-        remedy: "If the program should have levelled off, this is a leak. Compare two runs of `tenure histo PID` \
-                 to see which types grow, then find what holds them with `tenure dump PID FILE`.",
+        evidence: format!("In {count} collections it rose from {from} to {to}, counting what objects own."),
+        remedy: "If the program should have levelled off, this is a leak. Compare two runs of \
+                 `tenure histo PID` to see which types grow, then find what holds them with \
+                 `tenure dump PID FILE`.",
     })
 }
 
@@ -151,8 +154,8 @@ fn high_overhead(log: &Log) -> Option<Advice> {
         remedy: if is_mostly_full {
             "Make them rarer with a larger `-Xms` and `-Xmx`, or a higher `-XX:MinHeapFreeRatio`."
         } else {
-            "Their cost is in what survives. A larger `-Xmn` gives objects longer to die; if they are long-lived \
-             anyway, `-XX:MaxTenuringThreshold=0` saves copying them more than once."
+            "Their cost is in what survives. A larger `-Xmn` gives objects longer to die; if they are \
+             long-lived anyway, `-XX:MaxTenuringThreshold=0` saves copying them more than once."
         },
     })
 }

@@ -50,6 +50,11 @@ impl Pause {
     pub fn is_full(&self) -> bool {
         self.kind == "Full"
     }
+
+    /// Whether the old generation's garbage is left out of `heap.after`.
+    pub fn shows_live_data(&self) -> bool {
+        self.is_full() || self.cycle_step.as_deref() == Some("Remark")
+    }
 }
 
 impl Log {
@@ -86,7 +91,8 @@ impl Log {
                 .push(format!("Truncated or damaged lines were skipped: {count}, starting at line {first}."));
         }
         if self.has_repeated_ids {
-            caveats.push("Several heaps seem to have logged at once, so sizes and rates are unreliable. Use :file= to keep them apart.".to_owned());
+            let mixed = "Several heaps seem to have logged at once, so sizes and rates are unreliable.";
+            caveats.push(format!("{mixed} Use :file= to keep them apart."));
         } else if self.runs > 1 {
             caveats.push(format!("The log holds {} runs, shown one after the other.", self.runs));
         }

@@ -84,7 +84,9 @@ fn figure(Plot { title, legend, svg }: &Plot) -> Markup {
     html! {
         h2 { (title) }
         figure aria-label=(title) {
-            figcaption { @for (name, color) in legend { span { i style={ "background:" (color) } {} (name) } } }
+            figcaption {
+                @for (name, color) in legend { span { i style={ "background:" (color) } {} (name) } }
+            }
             // It holds numbers and our own labels only.
             div { (PreEscaped(svg)) }
         }

@@ -49,8 +49,8 @@ pub fn plots(log: &Log) -> Result<Vec<Plot>> {
         peaks("capacity", GREY, Mark::Line, |pause| Some(pause.heap.capacity)),
         peaks("after collection", BLUE, Mark::Line, |pause| Some(pause.heap.after)),
         peaks("owned outside the heap", GREEN, Mark::Line, |pause| Some(pause.off_heap?.after)),
-        peaks("live after a full collection", ORANGE, Mark::Dots(4), |pause| {
-            pause.is_full().then_some(pause.heap.after)
+        peaks("known to be live", ORANGE, Mark::Dots(4), |pause| {
+            pause.shows_live_data().then_some(pause.heap.after)
         }),
     ];
     let pauses = vec![
@@ -63,7 +63,7 @@ pub fn plots(log: &Log) -> Result<Vec<Plot>> {
         peaks("full", ORANGE, Mark::Dots(4), |pause| pause.is_full().then_some(pause.seconds)),
     ];
     let mut plots =
-        vec![draw(log, "Heap size", sizes, byte_unit, "")?, draw(log, "Pauses", pauses, time_unit, "")?];
+        vec![draw(log, "Heap size", sizes, Scale::Bytes(""))?, draw(log, "Pauses", pauses, Scale::Decades)?];
 
     let rate = |name, color, amount: fn(&Pause) -> f64| Series {
         name,
@@ -73,7 +73,7 @@ pub fn plots(log: &Log) -> Result<Vec<Plot>> {
     };
     if log.paused_share().is_some() {
         let allocation = vec![rate("allocated", GREEN, |pause| pause.allocated)];
-        plots.push(draw(log, "Allocation rate", allocation, byte_unit, "/s")?);
+        plots.push(draw(log, "Allocation rate", allocation, Scale::Bytes("/s"))?);
         if log.promoted().is_some() {
             let mut promotion = vec![rate("promoted", BLUE, |pause| pause.promoted.unwrap_or(0.0))];
             if log.count(|pause| pause.survivor_overflow > Some(0.0)) > 0 {
@@ -81,7 +81,7 @@ pub fn plots(log: &Log) -> Result<Vec<Plot>> {
                     pause.survivor_overflow.unwrap_or(0.0)
                 }));
             }
-            plots.push(draw(log, "Promotion rate", promotion, byte_unit, "/s")?);
+            plots.push(draw(log, "Promotion rate", promotion, Scale::Bytes("/s"))?);
         }
     }
     Ok(plots)
@@ -116,18 +116,46 @@ fn rates(log: &Log, amount: fn(&Pause) -> f64) -> Vec<(f64, f64)> {
     points
 }
 
-fn draw(
-    log: &Log,
-    title: &str,
-    mut series: Vec<Series>,
-    unit_for: fn(f64) -> (&'static str, f64),
-    per: &str,
-) -> Result<Plot> {
+/// A vertical axis.
+#[derive(Clone, Copy)]
+enum Scale {
+    /// Linear, with this after the unit.
+    Bytes(&'static str),
+    /// Logarithmic time, so that one long pause does not flatten the rest.
+    Decades,
+}
+
+/// The log's own resolution.
+const SHORTEST_PAUSE: f64 = 1e-6;
+
+fn label(value: f64, (name, size): (&str, f64)) -> String {
+    format!("{} {name}", (value / size * 1e3).round() / 1e3)
+}
+
+fn draw(log: &Log, title: &str, mut series: Vec<Series>, scale: Scale) -> Result<Plot> {
     series.retain(|series| !series.points.is_empty());
-    let highest = series.iter().flat_map(|series| &series.points).map(|point| point.1).fold(0.0, f64::max);
-    let (y_name, y_unit) = unit_for(highest);
-    let (x_name, x_unit) = if log.is_timed { time_unit(log.duration) } else { ("", 1.0) };
-    let extent = |most: f64, margin: f64| 0.0..(most * margin).max(1.0);
+    let values = || series.iter().flat_map(|series| &series.points).map(|point| point.1);
+    let (lowest, highest) = (values().fold(f64::MAX, f64::min), values().fold(0.0, f64::max));
+    let (x_unit, y_unit) =
+        (if log.is_timed { time_unit(log.duration) } else { ("", 1.0) }, byte_unit(highest));
+    let height = |value: f64| match scale {
+        Scale::Bytes(_) => value / y_unit.1,
+        Scale::Decades => value.max(SHORTEST_PAUSE).log10(),
+    };
+    let (y_range, y_labels) = match scale {
+        Scale::Bytes(_) => (0.0..(height(highest) * 1.08).max(1.0), 6),
+        Scale::Decades => {
+            let (bottom, top) = (height(lowest).floor(), height(highest).floor() + 1.0);
+            (bottom..top, (top - bottom) as usize + 1)
+        }
+    };
+    let y_label = |&y: &f64| match scale {
+        Scale::Bytes(per) => label(y * y_unit.1, y_unit) + per,
+        Scale::Decades => {
+            let seconds = 10f64.powf(y);
+            label(seconds, time_unit((seconds * 1.01).min(1.0)))
+        }
+    };
 
     let mut svg = String::new();
     {
@@ -137,20 +165,19 @@ fn draw(
             .margin_right(24)
             .x_label_area_size(22)
             .y_label_area_size(84)
-            .build_cartesian_2d(extent(log.duration / x_unit, 1.01), extent(highest / y_unit, 1.08))?;
-        let label = |value: f64, unit: &str| format!("{} {unit}", (value * 1e3).round() / 1e3);
+            .build_cartesian_2d(0.0..(log.duration / x_unit.1 * 1.01).max(1.0), y_range)?;
         chart
             .configure_mesh()
-            .y_labels(6)
+            .y_labels(y_labels)
             .max_light_lines(0)
             .bold_line_style(GREY.mix(0.18))
             .axis_style(GREY)
             .label_style(("sans-serif", 16).into_font().color(&GREY))
-            .x_label_formatter(&|&x| label(x, x_name))
-            .y_label_formatter(&|&y| label(y, y_name) + per)
+            .x_label_formatter(&|&x| label(x * x_unit.1, x_unit))
+            .y_label_formatter(&y_label)
             .draw()?;
         for Series { color, mark, points, .. } in &series {
-            let points = points.iter().map(|&(x, y)| (x / x_unit, y / y_unit));
+            let points = points.iter().map(|&(x, y)| (x / x_unit.1, height(y)));
             match *mark {
                 Mark::Area if points.len() > 1 => {
                     chart.draw_series(AreaSeries::new(points, 0.0, color.mix(0.3)).border_style(color))?

@@ -167,7 +167,8 @@ impl Reader {
             }
             ensure!(log.collector.is_none(), "the program ran no collections");
             bail!(
-                "it has no lines like `GC(0) Pause Young (…) 8M->3M(29M) 2.7ms`; write a log with -Xlog:gc*:file=gc.log, and unpack it if it is compressed"
+                "it has no lines like `GC(0) Pause Young (…) 8M->3M(29M) 2.7ms`; \
+                 write a log with -Xlog:gc*:file=gc.log, and unpack it if it is compressed"
             );
         }
         if !log.is_timed {

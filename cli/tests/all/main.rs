@@ -1,6 +1,12 @@
 //! The `tenure` command, run as a user would run it.
 
+#[cfg(unix)]
+mod live;
+#[cfg(unix)]
+mod readers;
 mod report;
+#[cfg(unix)]
+mod target;
 
 use std::process::{Command, Output};
 

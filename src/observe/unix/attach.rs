@@ -12,8 +12,8 @@ use std::{fs, thread};
 
 use parking_lot::Mutex;
 
+use super::process;
 use super::registry::{ATTACHABLE, Entry};
-use super::tmp;
 use crate::collect::Compacted;
 use crate::observe::sink::naming;
 use crate::observe::{DumpFile, Histogram};
@@ -36,13 +36,13 @@ pub(in crate::observe) fn listen() -> io::Result<()> {
 }
 
 fn bind() -> io::Result<UnixListener> {
-    let directory = PathBuf::from(format!("/tmp/tenure_{}", tmp::user_id()));
-    let path = tmp::path_in(&directory, 0o700).map_err(|error| naming(&directory, error))?;
+    let directory = PathBuf::from(format!("/tmp/tenure_{}", process::user_id()));
+    let path = process::path_in(&directory, 0o700).map_err(|error| naming(&directory, error))?;
     if UnixStream::connect(&path).is_err() {
         let _ = fs::remove_file(&path);
     }
     let listener = UnixListener::bind(&path).map_err(|error| naming(&path, error))?;
-    tmp::remove_at_exit(&path);
+    process::remove_at_exit(&path);
     Ok(listener)
 }
 
@@ -62,7 +62,7 @@ fn accept_for_ever(listener: &UnixListener) {
 fn serve(mut client: &UnixStream) -> io::Result<()> {
     client.set_read_timeout(Some(PATIENCE))?;
     client.set_write_timeout(Some(PATIENCE))?;
-    writeln!(client, "tenure 1 {}", tmp::command_line().replace('\n', " "))?;
+    writeln!(client, "tenure 1 {}", process::command_line().replace('\n', " "))?;
     let mut request = Vec::new();
     if client.take(MAX_REQUEST).read_to_end(&mut request)? == 0 {
         return Ok(());
@@ -123,7 +123,8 @@ fn inspect<T>(heap: &Entry, mut look: impl FnMut(&Compacted<'_>) -> T) -> Result
         heap.with(PATIENCE, |heap| heap.inspect_within(PATIENCE, &mut |live| seen = Some(look(live))));
     seen.ok_or_else(|| match outcome {
         Some(Err(stuck)) => format!(
-            "no safepoint reached in {PATIENCE:?} by {stuck:?}; a thread must call `m.safepoint()` in long loops, and wait inside `m.blocking`"
+            "no safepoint reached in {PATIENCE:?} by {stuck:?}; \
+             a thread must call `m.safepoint()` in long loops, and wait inside `m.blocking`"
         ),
         _ => "the heap has just ended, or is busy with another request".to_owned(),
     })

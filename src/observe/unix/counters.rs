@@ -6,8 +6,8 @@ use std::{io, thread};
 use parking_lot::Mutex;
 
 use super::perf_file::{Layout, PerfFile, Slot, Units};
+use super::process;
 use super::registry::COUNTED;
-use super::tmp;
 use crate::observe::stats::Totals;
 use crate::observe::{HeapStats, Record, Usages};
 
@@ -92,7 +92,7 @@ impl Publisher {
     fn start(flags: &str) -> io::Result<Publisher> {
         let mut layout = Layout::default();
         layout.text("tenure.version", env!("CARGO_PKG_VERSION"), 0);
-        layout.text("sun.rt.javaCommand", &tmp::command_line(), 0);
+        layout.text("sun.rt.javaCommand", &process::command_line(), 0);
         layout.text("java.rt.vmArgs", flags, 0);
         layout.text("sun.gc.cause", "No GC", 0);
         layout.number("sun.os.hrt.frequency", Units::Hertz, ticks(Duration::from_secs(1)));

@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use memmap2::MmapRaw;
 
-use super::tmp;
-use crate::observe::sink::naming;
+use super::process;
+use crate::observe::sink::{WithinLimit, naming};
 
 const HEADER_SIZE: usize = 32;
 const NAME_OFFSET: usize = 20;
@@ -103,21 +103,22 @@ impl PerfFile {
     pub fn create(layout: &Layout) -> io::Result<PerfFile> {
         // The JDK's tools look in `/tmp` whatever `TMPDIR` says, except on macOS.
         let tmp = if cfg!(target_os = "macos") { std::env::temp_dir() } else { PathBuf::from("/tmp") };
-        let directory = tmp.join(format!("hsperfdata_{}", tmp::user_name()));
-        let path = tmp::path_in(&directory, 0o755).map_err(|error| naming(&directory, error))?;
+        let directory = tmp.join(format!("hsperfdata_{}", process::user_name()));
+        let path = process::path_in(&directory, 0o755).map_err(|error| naming(&directory, error))?;
         let create = || {
             let mut options = File::options();
             options.read(true).write(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
-            let mut file = options.open(&path)?;
+            let file = options.open(&path)?;
             let found = file.metadata()?;
             if !found.is_file() || found.nlink() != 1 {
                 return Err(io::Error::other("not a regular file with one link"));
             }
-            tmp::lock(&file).map_err(|_| io::Error::other("in use by another process with the same id"))?;
-            tmp::remove_at_exit(&path);
+            process::lock(&file)
+                .map_err(|_| io::Error::other("in use by another process with the same id"))?;
+            process::remove_at_exit(&path);
             file.set_len(0)?;
             // Writing every page makes a full disk an error now, and not a signal later.
-            file.write_all(&layout.image())?;
+            WithinLimit(&file).write_all(&layout.image())?;
             Ok(PerfFile { map: MmapRaw::map_raw(&file)?, _file: file })
         };
         let file = create().map_err(|error| naming(&path, error))?;

@@ -51,7 +51,7 @@ impl Registry {
     }
 }
 
-/// Dropping it waits for a visit to end, so that the heap still ends on the thread that drops its last handle.
+/// Dropping it waits for a visit to end, so that the heap ends on the thread that drops its last handle.
 pub(crate) struct Registration {
     registry: &'static Registry,
     id: u64,

@@ -1,4 +1,4 @@
-//! Files in `/tmp` that stand for this process, and go when it does.
+//! This process as the system knows it, and the files in `/tmp` that stand for it until it exits.
 
 use std::ffi::CStr;
 use std::fs::{self, DirBuilder, File};
@@ -16,6 +16,13 @@ static REMOVE_AT_EXIT: Mutex<Vec<(u32, PathBuf)>> = Mutex::new(Vec::new());
 
 pub(super) fn command_line() -> String {
     std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>().join(" ")
+}
+
+pub(in crate::observe) fn file_size_limit() -> Option<u64> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: `limit` is writable.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    (limit.rlim_cur != libc::RLIM_INFINITY).then_some(limit.rlim_cur as _)
 }
 
 pub(super) fn user_id() -> u32 {

@@ -1,0 +1,137 @@
+//! Other people's programs read our output, and we read theirs. `.ci/readers` installs them and runs these.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tenure::{Gc, GcCell, Heap, HeapConfig, Mutator, Trace, Weak, WeakMap};
+
+use crate::live::{OPT_IN, sample};
+use crate::target::Target;
+use crate::{assert_has, report, success};
+
+/// One column of what `jstat` prints.
+fn column(table: &str, heading: &str) -> Vec<f64> {
+    let mut rows = table.lines().map(str::split_whitespace);
+    let index = rows.next().unwrap().position(|name| name == heading).unwrap();
+    rows.map(|mut row| row.nth(index).unwrap().parse().unwrap()).collect()
+}
+
+fn jdk(program: &str, arguments: &[&str]) -> String {
+    success(Command::new(program).env("LC_ALL", "C").args(arguments))
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn jps_and_jstat_read_a_running_process() {
+    let mut target = Target::start(OPT_IN);
+    let listing = jdk("jps", &["-lmv"]);
+    let row = listing.lines().find(|row| row.starts_with(&format!("{} ", target.pid))).expect(&listing);
+    assert_has(row, "target::obey");
+    assert_has(row, "-XX:+UsePerfData");
+
+    ["full", "minor", "minor"].into_iter().for_each(|command| target.tell(command));
+    let sizes = jdk("jstat", &["-gc", &target.pid]);
+    assert_eq!(
+        ["EC", "S0C", "OU", "YGC", "FGC"].map(|name| column(&sizes, name)[0]),
+        [8192.0, 1024.0, 39.1, 2.0, 1.0]
+    );
+    assert_has(&jdk("jstat", &["-gccause", &target.pid]), "System.gc()");
+
+    target.tell("churn");
+    let table = jdk("jstat", &["-gcutil", "-t", &target.pid, "500", "3"]);
+    for heading in ["Timestamp", "YGC"] {
+        assert!(column(&table, heading).is_sorted_by(|earlier, later| earlier < later), "{table}");
+    }
+    assert!(sample(&target)["young_collections"]["count"].as_f64() >= column(&table, "YGC").pop());
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn the_report_reads_a_jvms_log() {
+    let directory = tempfile::tempdir().unwrap();
+    let source = directory.path().join("Churn.java");
+    let program = "class Churn { public static void main(String[] arguments) {
+        var kept = new byte[20_000][];
+        for (int i = 0; i < 200_000; i++) {
+            kept[i % kept.length] = new byte[1000];
+            if (i % 1000 == 0) System.out.print(\"[\" + i + \"s] \");
+        }
+    } }";
+    fs::write(&source, program).unwrap();
+    let log = jdk("java", &["-XX:+UseSerialGC", "-Xmx64m", "-Xmn8m", "-Xlog:gc*", source.to_str().unwrap()]);
+    let count = |kind: &str| log.lines().filter(|line| line.contains(kind) && line.ends_with("ms")).count();
+    let page = report::page(&log);
+    assert_has(&page, &format!("{} collections, {} full", count(") Pause "), count(") Pause Full")));
+    assert_has(&page, "<h3>Survivor overflow</h3>");
+}
+
+#[derive(Trace)]
+struct Node<'gc, const NAME: char> {
+    left: GcCell<Option<Gc<'gc, Node<'gc, 'd'>>>>,
+    payload: Vec<u8>,
+}
+
+#[derive(Trace)]
+struct Top<'gc>(Gc<'gc, Node<'gc, 'b'>>, Gc<'gc, Node<'gc, 'c'>>);
+
+fn node<'gc, const NAME: char>(
+    m: &'gc Mutator,
+    left: Option<Gc<'gc, Node<'gc, 'd'>>>,
+    payload: usize,
+) -> Gc<'gc, Node<'gc, NAME>> {
+    Gc::new(m, Node { left: GcCell::new(left), payload: vec![0; payload] })
+}
+
+/// The retained size of each node, by name, as DevTools computes it.
+fn retained_sizes(m: &mut Mutator) -> Value {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("a.heapsnapshot");
+    m.dump(&path).unwrap();
+    let script = "import { createReadStream } from 'node:fs'
+        import { parse } from 'heap-snapshot-toolkit'
+        const snapshot = await parse(createReadStream(process.argv[1], 'utf-8'))
+        const sizes = {}
+        for (const nodes = snapshot.allNodes(); nodes.hasNext(); nodes.next())
+            (sizes[nodes.item().name()] ??= []).push(nodes.item().retainedSize())
+        Object.values(sizes).forEach(list => list.sort((a, b) => a - b))
+        console.log(JSON.stringify(sizes))";
+    let mut node = Command::new("node");
+    node.current_dir(concat!(env!("CARGO_TARGET_TMPDIR"), "/readers"));
+    serde_json::from_str(&success(node.args(["--input-type=module", "--eval", script]).arg(path))).unwrap()
+}
+
+#[test]
+#[ignore = "needs heap-snapshot-toolkit"]
+fn devtools_finds_the_right_retained_sizes() {
+    Heap::new(HeapConfig::default()).unwrap().enter(|m| {
+        // A diamond whose bottom is a cycle of two.
+        let last = node(m, None, 10_000);
+        let shared = node(m, Some(last), 1000);
+        last.left.set(m, Some(shared));
+        let _top = m.root(Gc::new(m, Top(node(m, Some(shared), 10), node(m, Some(shared), 100))));
+        node::<'d'>(m, Some(shared), 5);
+
+        let (sizes, size) = (retained_sizes(m), 8 + size_of::<Node<'d'>>());
+        assert_eq!(sizes[std::any::type_name::<Node<'b'>>()], json!([size + 10]));
+        assert_eq!(sizes[std::any::type_name::<Node<'c'>>()], json!([size + 100]));
+        assert_eq!(sizes[std::any::type_name::<Node<'d'>>()], json!([size + 10_000, 2 * size + 11_000]));
+        let everything = json!([24 + 4 * size + 11_110]);
+        assert_eq!(sizes[std::any::type_name::<Top>()], everything);
+        assert_eq!(sizes[format!("(Thread {})", std::thread::current().name().unwrap())], everything);
+    });
+}
+
+#[test]
+#[ignore = "needs heap-snapshot-toolkit"]
+fn weak_references_retain_nothing_and_a_key_retains_its_value() {
+    Heap::new(HeapConfig::default()).unwrap().enter(|m| {
+        let key = node::<'d'>(m, None, 1000);
+        let map = WeakMap::<Node<'d'>, Vec<u8>>::new();
+        map.insert(m, key, vec![0; 10_000]);
+        let _roots = m.root((node::<'b'>(m, Some(key), 10), Weak::new(m, key), map));
+
+        let (sizes, size) = (retained_sizes(m), 8 + size_of::<Node<'d'>>());
+        assert_eq!(sizes[std::any::type_name::<Node<'b'>>()], json!([2 * size + 1010 + 32 + 10_000]));
+    });
+}
