@@ -103,7 +103,9 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
         let needed =
             self.len().checked_add(additional).ok_or_else(|| OutOfMemory::too_many_entries(usize::MAX))?;
         let capacity = needed.max(self.capacity().saturating_mul(2)).max(LEAST_CAPACITY);
-        self.move_into(m, Self::with_capacity(m, capacity)?);
+        if !self.storage.lengthen(m, capacity) {
+            self.move_into(m, Self::with_capacity(m, capacity)?);
+        }
         Ok(())
     }
 

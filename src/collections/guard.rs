@@ -37,6 +37,20 @@ impl<T> Guarded<T> {
         }
     }
 
+    /// Like [`Self::write`], but it only checks the flag, which saves two stores.
+    ///
+    /// # Safety
+    ///
+    /// No user code runs while the result is in use.
+    #[inline(always)]
+    #[track_caller]
+    #[expect(clippy::mut_from_ref, reason = "the flag shows that there is no other reference")]
+    pub unsafe fn write_briefly(&self) -> &mut T {
+        drop(self.write());
+        // SAFETY: nothing borrows the contents, and nothing can start to.
+        unsafe { &mut *self.0.as_ptr() }
+    }
+
     /// `None` if the contents are borrowed mutably.
     pub fn try_read(&self) -> Option<Ref<'_, T>> {
         self.0.try_borrow().ok()

@@ -88,13 +88,32 @@ impl<T> Storage<T> {
 }
 
 impl<T: Trace> Storage<T> {
+    /// Raises the capacity without moving, if the heap allows, and says whether it did.
+    #[inline]
+    pub fn lengthen(&mut self, m: &Mutator, capacity: usize) -> bool {
+        let is_done = Self::LAYOUT.element != 0
+            && self.is_allocated()
+            && m.check_size(Self::footprint(capacity)).is_ok()
+            && m.lengthen(Span::at(self.0, Self::LAYOUT.size(self.capacity())), Self::LAYOUT.size(capacity));
+        if is_done {
+            // SAFETY: the object is that long now.
+            unsafe { (self.0 + CAPACITY).cast::<usize>().write(capacity) }
+        }
+        is_done
+    }
+
+    #[inline(always)]
+    fn footprint(capacity: usize) -> u128 {
+        ELEMENTS as u128 + capacity as u128 * size_of::<T>() as u128
+    }
+
     /// Room for `capacity` elements, with none in it.
     #[inline]
     pub fn allocate(m: &Mutator, capacity: usize) -> Result<Self, OutOfMemory> {
         if capacity == 0 {
             return Ok(Self::empty());
         }
-        m.check_size(ELEMENTS as u128 + capacity as u128 * size_of::<T>() as u128)?;
+        m.check_size(Self::footprint(capacity))?;
         // SAFETY: the size was checked, and the shape has room for what is written.
         unsafe {
             let fill = |place: Address| {

@@ -149,6 +149,35 @@ impl<'gc, T> Table<'gc, T> {
         }
     }
 
+    /// Removes the dead items if their `count` is a fair part of the table, and says whether it did.
+    /// One pass in order and a new index then miss the cache far less than removing them one by one.
+    pub fn sweep_if_many(&mut self, count: usize, is_dead: impl Fn(&T) -> bool) -> bool {
+        let is_many = count > self.entries.capacity() / 16;
+        if is_many {
+            let mut used = 0;
+            for place in 0..self.entries.len() {
+                match &self.entries[place] {
+                    Some(entry) if is_dead(&entry.item) => drop(self.entries.take(place)),
+                    Some(_) => used = place + 1,
+                    None => {}
+                }
+            }
+            self.entries.truncate(used);
+            self.reindex();
+        }
+        is_many
+    }
+
+    fn reindex(&mut self) {
+        self.summary = 0;
+        self.index.zero();
+        for place in 0..self.entries.len() {
+            if let Some(entry) = &self.entries[place] {
+                self.enter(entry.hash, place);
+            }
+        }
+    }
+
     pub fn drain(&mut self) -> Vec<T> {
         let items =
             (0..self.entries.len()).filter_map(|place| Some(self.entries.take(place)?.item)).collect();
@@ -299,12 +328,7 @@ impl<'gc, T: Trace> Table<'gc, T> {
             self.index.truncate(0);
             self.index.move_into(m, index);
         }
-        self.summary = 0;
-        self.index.zero();
-        for place in 0..self.entries.len() {
-            let hash = self.entries[place].as_ref().expect("the gaps are closed").hash;
-            self.enter(hash, place);
-        }
+        self.reindex();
         Ok(())
     }
 

@@ -80,7 +80,8 @@ impl<'gc, T> GcVec<'gc, T> {
     #[inline]
     #[track_caller]
     pub fn pop(&self) -> Option<T> {
-        self.0.write().pop()
+        // SAFETY: popping runs no user code.
+        unsafe { self.0.write_briefly() }.pop()
     }
 
     /// Drops the elements after the first `length`.
@@ -236,7 +237,9 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     #[inline(always)]
     #[track_caller]
     pub fn try_push(&self, m: &'gc Mutator, value: T) -> Result<(), OutOfMemory> {
-        self.0.write().push(m, value)
+        // SAFETY: pushing runs no user code. A value that does not fit is dropped afterwards, by a
+        // destructor that can reach no pointer.
+        unsafe { self.0.write_briefly() }.push(m, value)
     }
 
     /// Stores `value` at `index`, and returns what was there.
@@ -247,7 +250,8 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     #[inline(always)]
     #[track_caller]
     pub fn set(&self, m: &Mutator, index: usize, value: T) -> T {
-        self.0.write().replace(m, index, value)
+        // SAFETY: replacing runs no user code, unless it has panicked.
+        unsafe { self.0.write_briefly() }.replace(m, index, value)
     }
 
     /// Exchanges two elements.

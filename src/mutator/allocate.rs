@@ -50,7 +50,7 @@ impl Mutator {
 
     #[cold]
     #[inline(never)]
-    fn allocate_slowly(&self, size: usize) -> Result<Address, OutOfMemory> {
+    pub(super) fn allocate_slowly(&self, size: usize) -> Result<Address, OutOfMemory> {
         self.with_local(|local| {
             local.tlab.start = self.cursor.get();
             let place = self.heap().allocate(local, self.member().name(), size);

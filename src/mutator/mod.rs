@@ -6,6 +6,7 @@ mod collect;
 mod global;
 mod inspect;
 mod isolate;
+mod lengthen;
 mod meta;
 mod root;
 

@@ -63,8 +63,9 @@ impl<'gc> WeakTable<'gc, ()> {
     pub fn purged(&self) -> RefMut<'_, Table<'gc, (Edge<'gc>, ())>> {
         let mut entries = self.write();
         if let Some(inbox) = self.inbox.get() {
-            for token in mem::take(&mut *inbox.0.lock()) {
-                remove_dead(&mut entries, token);
+            let tokens = mem::take(&mut *inbox.0.lock());
+            if !entries.sweep_if_many(tokens.len(), |(edge, ())| !edge.is_alive()) {
+                tokens.into_iter().for_each(|token| _ = remove_dead(&mut entries, token));
             }
         }
         entries

@@ -196,3 +196,21 @@ fn what_elements_own_off_heap_makes_a_collection_due() {
         });
     }
 }
+
+#[test]
+fn the_newest_vector_grows_where_it_lies() {
+    for flags in ["", "-XX:-UseTLAB", "-XX:TLABSize=2k -XX:-ResizeTLAB"] {
+        heap_with(&format!("-Xmn4m -XX:+VerifyAfterGC {flags}")).enter(|m| {
+            let vector = GcVec::from_iter(m, [0_u16]);
+            let place = vector.borrow().as_ptr();
+            (1..50_000).for_each(|number| vector.push(m, number));
+            assert_eq!(vector.borrow().as_ptr(), place);
+            let neighbour = Gc::new(m, u64::MAX);
+            vector.resize(m, vector.capacity() + 1, 0);
+            let both = m.root((vector, neighbour));
+            m.collect_minor();
+            let (vector, neighbour) = both.borrow(m);
+            assert!(vector.iter().take(50_000).eq(0..50_000) && **neighbour == u64::MAX);
+        });
+    }
+}
