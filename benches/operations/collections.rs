@@ -31,6 +31,13 @@ fn push(criterion: &mut Criterion, size: usize) {
             (0..black_box(size)).for_each(|number| vector.push(m, number));
             keep(vector);
         })
+        .tenure_with(
+            "tenure, from_iter",
+            |_| (),
+            |m, (), count| {
+                (0..count).for_each(|_| keep(GcVec::from_iter(m, 0..black_box(size))));
+            },
+        )
         .plain("std", || {
             let mut vector = Vec::new();
             (0..black_box(size)).for_each(|number| vector.push(number));
@@ -59,6 +66,13 @@ fn index(criterion: &mut Criterion, size: usize) {
             for _ in 0..count {
                 let vector = black_box(vector);
                 order.iter().for_each(|&index| _ = vector.set(m, index, index));
+            }
+        })
+        .tenure_with("tenure, through a guard", set_up, |m, vector, count| {
+            let vector = vector.get(m);
+            for _ in 0..count {
+                let mut elements = Gc::as_ref(black_box(vector)).borrow_mut(m);
+                order.iter().for_each(|&index| elements[index] = index);
             }
         })
         .plain("std", || {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::{self, needs_drop};
 use std::ops::{Deref, Range};
-use std::{ptr, slice};
+use std::ptr;
 
 use super::storage::Storage;
 use crate::cell::{position, trace_cell};
@@ -45,13 +45,18 @@ impl<T> Buffer<'_, T> {
         self.storage.position(index)
     }
 
+    #[inline(always)]
+    pub fn raw_elements(&self) -> *mut [T] {
+        ptr::slice_from_raw_parts_mut(self.storage.elements(), self.storage.len())
+    }
+
     /// # Safety
     ///
     /// Each element that is given a pointer passes the barrier.
     #[inline(always)]
     pub unsafe fn without_barrier(&mut self) -> &mut [T] {
         // SAFETY: as in `deref`, and `self` is borrowed exclusively.
-        unsafe { slice::from_raw_parts_mut(self.storage.elements(), self.storage.len()) }
+        unsafe { &mut *self.raw_elements() }
     }
 
     #[inline(always)]
@@ -125,6 +130,39 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
         Ok(())
     }
 
+    /// Pushes `values`, as fast as a copy for those that the size hint promises.
+    #[inline]
+    pub fn extend(
+        &mut self,
+        m: &'gc Mutator,
+        mut values: impl Iterator<Item = T>,
+    ) -> Result<(), OutOfMemory> {
+        /// Stores the length once, at the end, even if the iterator panics.
+        struct Filled<'a, T>(&'a mut Storage<T>, usize);
+
+        impl<T> Drop for Filled<'_, T> {
+            #[inline]
+            fn drop(&mut self) {
+                // SAFETY: there was room, so the storage is allocated, and that many were written.
+                unsafe { self.0.set_len(self.1) }
+            }
+        }
+
+        let promised = values.size_hint().0;
+        if promised > 0 {
+            self.reserve(m, promised)?;
+            let (start, elements) = (self.len(), self.storage.elements());
+            let mut filled = Filled(&mut self.storage, start);
+            for (index, mut value) in (start..start + promised).zip(&mut values) {
+                admit(m, filled.0.position(index), &mut value, 0);
+                // SAFETY: the room was reserved.
+                unsafe { elements.add(index).write(value) }
+                filled.1 = index + 1;
+            }
+        }
+        values.try_for_each(|value| self.push(m, value))
+    }
+
     /// # Panics
     ///
     /// If `index` is out of bounds.
@@ -144,12 +182,11 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
         part: impl FnOnce(&mut T) -> &mut P,
         value: P,
     ) -> P {
-        let storage = &self.storage;
         // SAFETY: as in `without_barrier`; `admit` is the barrier.
-        let elements = unsafe { slice::from_raw_parts_mut(storage.elements(), storage.len()) };
+        let elements = unsafe { &mut *self.raw_elements() };
         let place = part(&mut elements[index]);
         let mut old = mem::replace(place, value);
-        admit(m, storage.position(index), place, owned_bytes::<P, true>(&mut old));
+        admit(m, self.position(index), place, owned_bytes::<P, true>(&mut old));
         old
     }
 
@@ -228,7 +265,7 @@ impl<T> Deref for Buffer<'_, T> {
     #[inline(always)]
     fn deref(&self) -> &[T] {
         // SAFETY: they are initialised, nothing else leads to them, and they stay put during `'gc`.
-        unsafe { slice::from_raw_parts(self.storage.elements(), self.storage.len()) }
+        unsafe { &*self.raw_elements() }
     }
 }
 

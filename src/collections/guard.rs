@@ -51,6 +51,26 @@ impl<T> Guarded<T> {
         unsafe { &mut *self.0.as_ptr() }
     }
 
+    /// A clone of the part that `pick` finds. For a trivial `clone`, the flag is only checked.
+    ///
+    /// # Safety
+    ///
+    /// `pick` runs no user code.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn clone_part<P: Clone>(&self, pick: impl FnOnce(&T) -> Option<&P>) -> Option<P> {
+        drop(self.read());
+        // SAFETY: nothing borrows the contents mutably, and nothing can start to.
+        pick(unsafe { &*self.0.as_ptr() }).map(|part| self.clone_while_reading(part))
+    }
+
+    /// As an argument, `part` is known not to overlap the flag, so the stores to that can cancel out.
+    #[inline]
+    fn clone_while_reading<P: Clone>(&self, part: &P) -> P {
+        let _reading = self.0.borrow();
+        part.clone()
+    }
+
     /// `None` if the contents are borrowed mutably.
     pub fn try_read(&self) -> Option<Ref<'_, T>> {
         self.0.try_borrow().ok()
@@ -97,6 +117,8 @@ unsafe impl<T: Trace> Trace for Guarded<T> {
 /// mutable slice method, such as `sort`, passes it for all of them, once.
 pub struct SliceMut<'a, 'gc, T: Trace> {
     buffer: RefMut<'a, Buffer<'gc, T>>,
+    /// The buffer's, kept here so that a loop need not load them again after each store.
+    elements: *mut [T],
     m: &'a Mutator,
     /// The elements that were lent last, and what they then owned off-heap.
     lent: Range<usize>,
@@ -106,7 +128,7 @@ pub struct SliceMut<'a, 'gc, T: Trace> {
 impl<'a, 'gc, T: Trace> SliceMut<'a, 'gc, T> {
     #[inline(always)]
     pub(super) fn new(m: &'a Mutator, buffer: RefMut<'a, Buffer<'gc, T>>) -> Self {
-        Self { buffer, m, lent: 0..0, owned: 0 }
+        Self { elements: buffer.raw_elements(), buffer, m, lent: 0..0, owned: 0 }
     }
 
     /// The element at `index`, if there is one.
@@ -137,21 +159,27 @@ impl<'a, 'gc, T: Trace> SliceMut<'a, 'gc, T> {
     pub fn swap(&mut self, a: usize, b: usize) {
         self.settle();
         // SAFETY: both pass the barrier below, and nothing can panic in between.
-        unsafe { self.buffer.without_barrier().swap(a, b) }
+        unsafe { (*self.elements).swap(a, b) }
         self.m.barrier_for_any::<T>(self.buffer.position(a));
         self.m.barrier_for_any::<T>(self.buffer.position(b));
     }
 
-    /// All the elements, of which the caller may change those in `range`.
+    /// All the elements.
+    ///
+    /// # Safety
+    ///
+    /// The caller changes only those in `range`.
     #[inline(always)]
     unsafe fn lend(&mut self, range: Range<usize>) -> &mut [T] {
-        if range.start < self.lent.start || range.end > self.lent.end {
+        if (T::NEEDS_TRACE || needs_drop::<T>())
+            && (range.start < self.lent.start || range.end > self.lent.end)
+        {
             self.settle();
             self.owned = shallow_bytes(self.buffer.lend(self.m, range.clone()));
             self.lent = range;
         }
         // SAFETY: `range` has passed the barrier, and no collection can run while `m` is borrowed.
-        unsafe { self.buffer.without_barrier() }
+        unsafe { &mut *self.elements }
     }
 
     /// Charges for the change in what the lent elements own off-heap.
@@ -183,7 +211,8 @@ impl<T: Trace> Deref for SliceMut<'_, '_, T> {
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        &self.buffer
+        // SAFETY: the buffer is borrowed, and keeps its length and place meanwhile.
+        unsafe { &*self.elements }
     }
 }
 
@@ -200,15 +229,15 @@ impl<T: Trace, I: SliceIndex<[T]>> Index<I> for SliceMut<'_, '_, T> {
 
     #[inline(always)]
     fn index(&self, index: I) -> &I::Output {
-        &self.buffer[index]
+        &(**self)[index]
     }
 }
 
 impl<T: Trace, I: SliceIndex<[T]> + Clone> IndexMut<I> for SliceMut<'_, '_, T> {
     #[inline(always)]
     fn index_mut(&mut self, index: I) -> &mut I::Output {
-        let (part, size) = (&self.buffer[index.clone()], size_of::<T>().max(1));
-        let start = (std::ptr::from_ref(part).addr() - self.buffer.as_ptr().addr()) / size;
+        let (part, size) = (&self[index.clone()], size_of::<T>().max(1));
+        let start = (std::ptr::from_ref(part).addr() - self.elements.addr()) / size;
         let end = start + size_of_val(part) / size;
         // SAFETY: `SliceIndex` is sealed, so the same index picks the same elements again.
         unsafe { &mut self.lend(start..end)[index] }

@@ -112,7 +112,8 @@ impl<T: Clone> GcVec<'_, T> {
     #[inline]
     #[track_caller]
     pub fn get(&self, index: usize) -> Option<T> {
-        self.0.read().get(index).cloned()
+        // SAFETY: indexing runs no user code.
+        unsafe { self.0.clone_part(|buffer| buffer.get(index)) }
     }
 
     /// A clone of the first element.
@@ -126,7 +127,7 @@ impl<T: Clone> GcVec<'_, T> {
     #[inline]
     #[track_caller]
     pub fn last(&self) -> Option<T> {
-        self.0.read().last().cloned()
+        self.get(self.len().wrapping_sub(1))
     }
 
     /// Clones of the elements. The iterator borrows the vector.
@@ -178,7 +179,7 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     pub fn try_from_iter(m: &'gc Mutator, values: impl IntoIterator<Item = T>) -> Result<Self, OutOfMemory> {
         let values = values.into_iter();
         let vector = Self::try_with_capacity(m, values.size_hint().0)?;
-        vector.try_extend(m, values)?;
+        vector.0.write().extend(m, values)?;
         Ok(vector)
     }
 
@@ -383,7 +384,7 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     where
         T: Clone,
     {
-        self.extend(m, values.iter().cloned());
+        or_panic(self.0.write().extend(m, values.iter().cloned()));
     }
 
     /// Truncates the vector to `length`, or fills it up to that with clones of `value`.
@@ -393,7 +394,8 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
         T: Clone,
     {
         self.truncate(length);
-        self.extend(m, std::iter::repeat_n(value, length - self.len()));
+        let filling = std::iter::repeat_n(value, length - self.len());
+        or_panic(self.0.write().extend(m, filling));
     }
 
     /// Moves the elements of `other`, which is another vector, to the end of this one.

@@ -1,6 +1,6 @@
 //! The one weak kind of object. Weak pointers, weak maps and finalizers are all made of links.
 
-use parking_lot::Mutex;
+use std::cell::RefCell;
 
 use super::{Body, Object, Scanner, Single};
 use crate::os::{Address, Span, WORD};
@@ -54,11 +54,11 @@ impl Link {
     ///
     /// # Safety
     ///
-    /// As for [`Self::update`].
+    /// The world is stopped, and this is the only worker.
     pub unsafe fn clear(self) {
         if let LinkFields { key: Some(_), inbox: Some(inbox), token, .. } = self.get() {
             // SAFETY: the inbox is a strong edge, so it is alive and up to date.
-            unsafe { &*Single::<Inbox>::value(inbox) }.0.lock().push(token);
+            unsafe { &*Single::<Inbox>::value(inbox) }.0.borrow_mut().push(token);
         }
         // SAFETY: the caller's promise.
         unsafe { self.update(|fields| (fields.key, fields.value) = (None, None)) }
@@ -88,9 +88,9 @@ unsafe impl Body for Link {
     unsafe fn drop(_object: Object) {}
 }
 
-/// The tokens of links whose keys have died. Nobody holds the lock at a safepoint.
+/// The tokens of links whose keys have died. Only one thread's table and a lone worker use it.
 #[derive(Default)]
-pub(crate) struct Inbox(pub Mutex<Vec<u64>>);
+pub(crate) struct Inbox(pub RefCell<Vec<u64>>);
 
 // SAFETY: it holds no pointers and is `Send + 'static`.
 unsafe impl Trace for Inbox {

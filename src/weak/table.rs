@@ -1,7 +1,6 @@
 //! A table of links, which learns from its inbox which of them have died.
 
 use std::cell::{Ref, RefMut};
-use std::mem;
 
 use super::edge::{Edge, ticket_of};
 use crate::Trace;
@@ -42,7 +41,7 @@ impl<'gc, X> WeakTable<'gc, X> {
     pub fn take_dead(&self) -> Option<X> {
         let (inbox, mut entries) = (self.inbox.get()?, self.write());
         loop {
-            let token = inbox.0.lock().pop()?;
+            let token = inbox.0.borrow_mut().pop()?;
             if let Some(extra) = remove_dead(&mut entries, token) {
                 return Some(extra);
             }
@@ -63,7 +62,7 @@ impl<'gc> WeakTable<'gc, ()> {
     pub fn purged(&self) -> RefMut<'_, Table<'gc, (Edge<'gc>, ())>> {
         let mut entries = self.write();
         if let Some(inbox) = self.inbox.get() {
-            let tokens = mem::take(&mut *inbox.0.lock());
+            let tokens = inbox.0.take();
             if !entries.sweep_if_many(tokens.len(), |(edge, ())| !edge.is_alive()) {
                 tokens.into_iter().for_each(|token| _ = remove_dead(&mut entries, token));
             }

@@ -161,3 +161,62 @@ fn collections_that_fill_the_heap_keep_what_they_had() {
         }
     });
 }
+
+#[test]
+fn an_iterator_that_lies_or_a_clone_that_panics_leaves_whole_elements() {
+    /// Promises ten.
+    struct Liar<I>(I);
+
+    impl<I: Iterator> Iterator for Liar<I> {
+        type Item = I::Item;
+
+        fn next(&mut self) -> Option<I::Item> {
+            self.0.next()
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            (10, Some(10))
+        }
+    }
+
+    #[derive(Trace)]
+    struct Fragile<'gc>(Gc<'gc, usize>);
+
+    impl Clone for Fragile<'_> {
+        fn clone(&self) -> Self {
+            assert!(*self.0 != 2, "two");
+            Self(self.0)
+        }
+    }
+
+    in_each_heap(|m| {
+        for count in [3, 30] {
+            let copy = m.root(GcVec::<Fragile>::with_capacity(m, 50));
+            m.collect_full();
+            let source = GcVec::from_iter(m, Liar((0..count).map(|number| Fragile(Gc::new(m, number)))));
+            assert!(source.borrow().iter().map(|element| *element.0).eq(0..count));
+            assert_eq!(panic_message(|| copy.borrow(m).extend_from_slice(m, &source.borrow())), "two");
+            move_everything(m);
+            assert!(copy.borrow(m).iter().map(|element| *element.0).eq(0..2));
+        }
+    });
+}
+
+#[test]
+fn a_clone_cannot_change_the_vector_it_is_read_from() {
+    #[derive(Trace)]
+    struct Meddler<'gc>(Gc<'gc, GcVec<'gc, Meddler<'gc>>>);
+
+    impl Clone for Meddler<'_> {
+        fn clone(&self) -> Self {
+            self.0.pop().unwrap()
+        }
+    }
+
+    Heap::default().enter(|m| {
+        let vector = Gc::new(m, GcVec::new());
+        vector.push(m, Meddler(vector));
+        assert!(panic_message(|| vector.get(0)).starts_with("cannot change"));
+        assert!(vector.pop().is_some());
+    });
+}
