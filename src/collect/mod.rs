@@ -76,6 +76,8 @@ pub(crate) struct FullResult {
     pub live: usize,
     /// Bytes that live objects own off-heap.
     pub owned: usize,
+    /// The live share of the last `recent` bytes of old space.
+    pub recent_survival: f64,
     /// Bytes that were young.
     pub promoted: usize,
     pub workers: usize,
@@ -191,7 +193,7 @@ impl Collector {
     }
 
     /// Marks both generations, and slides everything alive into the old one.
-    pub fn collect_full(&mut self, pause: &mut Pause<'_>) -> FullResult {
+    pub fn collect_full(&mut self, pause: &mut Pause<'_>, recent: usize) -> FullResult {
         let (spaces, memory, filled) = (pause.spaces, &pause.spaces.memory, pause.spaces.filled());
         // SAFETY: the world is stopped.
         unsafe { self.abandon_cycle(spaces) }
@@ -223,6 +225,7 @@ impl Collector {
         spaces.old.extent.touch(memory, destination.end);
         sanitizer::permit(destination);
         let promoted = memory.marks().count(&filled[1..]);
+        let recent_survival = memory.marks().share_of_last(recent, filled[0]);
         pause.end_phase("Compute new addresses");
 
         let relocate = &mut |target: &mut Address| *target = forwarding.new_address(*target);
@@ -248,7 +251,7 @@ impl Collector {
         }
         self.vacate_young(spaces);
         pause.end_phase("Clear marks");
-        FullResult { live: destination.len(), owned, promoted, workers }
+        FullResult { live: destination.len(), owned, promoted, recent_survival, workers }
     }
 
     fn vacate_young(&self, spaces: &Spaces) {

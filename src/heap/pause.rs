@@ -202,7 +202,8 @@ impl State {
         inspector: Option<Inspector<'_>>,
         record: &mut Record,
     ) {
-        let result = self.collector.collect_full(pause);
+        let result = self.collector.collect_full(pause, self.policy.recently_promoted());
+        self.policy.note_recent_survival(result.recent_survival);
         heap.pressure.after_full(result.owned);
         heap.full_is_due.store(false, Relaxed);
         (record.workers, record.promoted) = (result.workers, result.promoted);

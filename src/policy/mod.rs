@@ -180,6 +180,16 @@ impl Policy {
         (self.live / 8 + (14 << 20)).max(sizing::initial_young_share(&self.settings))
     }
 
+    /// About what was promoted while a large Eden would have filled.
+    pub fn recently_promoted(&self) -> usize {
+        (self.promoted_share * self.affordable_young() as f64) as usize
+    }
+
+    /// A full collection found this share of [`Self::recently_promoted`] alive.
+    pub fn note_recent_survival(&mut self, share: f64) {
+        self.nursery.consider_growing(share);
+    }
+
     /// In a cycle, the slice needs the larger part of each pause.
     fn young_pause_goal(&self) -> Option<Duration> {
         self.settings.max_pause.map(|goal| if self.settings.conc_mark_sweep { goal / 3 } else { goal })

@@ -2,18 +2,20 @@
 //!
 //! Two sizes are worth having. One fits the cores' own caches, where allocating and copying are
 //! cheapest. The other is as large as memory allows, and pays only if objects use the extra time to
-//! die. The policy measures the copying that each causes, and now and then tries the other.
+//! die. A full collection shows whether they would: old space is in order of promotion, so its top holds
+//! what a large Eden would still have. The way back is to try the small size now and then.
 
 use std::time::Duration;
 
 use super::sizing::SMALLEST_YOUNG;
 
 /// Copying a byte costs this much more once it has left the cache.
-const UNCACHED_COPY: f64 = 1.5;
+const UNCACHED_COPY: f64 = 1.3;
 /// And allocating one costs as much more as copying this share of it.
 const UNCACHED_ALLOCATION: f64 = 0.05;
-/// The longest stay between two trials, in rounds.
-const LONGEST_STAY: u32 = 128;
+/// Rounds at the large size before the first trial of the small one, and at most between two.
+const FIRST_STAY: u32 = 4;
+const LONGEST_STAY: u32 = 64;
 
 /// One collection.
 #[derive(Clone, Copy)]
@@ -34,7 +36,9 @@ pub struct Nursery {
     /// The round so far. One lasts for as much allocation as the large size holds.
     allocated: usize,
     work: usize,
-    /// During a trial, the cost that it has to beat.
+    /// Work for each byte allocated, in the last round.
+    share: f64,
+    /// During a trial of the small size, the cost that it has to beat.
     incumbent: Option<f64>,
     /// Rounds until the next trial, and between the last two.
     wait: u32,
@@ -45,8 +49,7 @@ pub struct Nursery {
 
 impl Nursery {
     pub fn new(cache_size: usize) -> Self {
-        // The first rounds are mostly set-up, where everything survives at any size.
-        Self { cache_size, threads: 1, wait: 4, ..Self::default() }
+        Self { cache_size, threads: 1, ..Self::default() }
     }
 
     /// `large` is what memory allows.
@@ -64,18 +67,26 @@ impl Nursery {
         if self.allocated < large / 2 {
             return;
         }
-        let share = std::mem::take(&mut self.work) as f64 / std::mem::take(&mut self.allocated) as f64;
-        let cost = if self.is_large { share * UNCACHED_COPY + UNCACHED_ALLOCATION } else { share };
+        self.share = std::mem::take(&mut self.work) as f64 / std::mem::take(&mut self.allocated) as f64;
         if let Some(incumbent) = self.incumbent.take() {
-            let has_won = cost < incumbent;
-            self.is_large ^= !has_won;
-            self.stay = if has_won { 2 } else { (self.stay * 4).clamp(32, LONGEST_STAY) };
+            self.is_large = incumbent < self.share;
+            self.stay = (self.stay * 4).min(LONGEST_STAY);
             self.wait = self.stay;
-        } else if self.wait > 0 {
+        } else if self.is_large && self.wait > 0 {
             self.wait -= 1;
-        } else if cost > UNCACHED_ALLOCATION {
-            self.incumbent = Some(cost);
-            self.is_large ^= true;
+        } else if self.is_large {
+            (self.incumbent, self.is_large) = (Some(uncached_cost(self.share)), false);
+        }
+    }
+
+    /// A full collection found this share alive, of what was promoted while a large Eden would have filled.
+    pub fn consider_growing(&mut self, recent_survival: f64) {
+        if !self.is_large
+            && self.incumbent.is_none()
+            && uncached_cost(self.share * recent_survival) < self.share
+        {
+            (self.is_large, self.allocated, self.work) = (true, 0, 0);
+            (self.wait, self.stay) = (FIRST_STAY, FIRST_STAY);
         }
     }
 
@@ -85,4 +96,8 @@ impl Nursery {
         let before = self.pause_bound.unwrap_or(young);
         self.pause_bound = Some(bound.min(before + before / 8).max(SMALLEST_YOUNG));
     }
+}
+
+fn uncached_cost(share: f64) -> f64 {
+    share * UNCACHED_COPY + UNCACHED_ALLOCATION
 }

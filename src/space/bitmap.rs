@@ -98,6 +98,13 @@ impl Bitmap<'_> {
         blocks.map(|block| self.block(block).count_ones() as usize * WORD).sum()
     }
 
+    /// The marked share of about the last `bytes` of `space`; all, if there are none.
+    pub fn share_of_last(&self, bytes: usize, space: Span) -> f64 {
+        let last = Span::at(space.start + space.len().saturating_sub(bytes), bytes.min(space.len()));
+        let blocks = Span { start: last.start.align_down(BLOCK), end: last.end };
+        if last.is_empty() { 1.0 } else { self.count(&[blocks]) as f64 / blocks.len() as f64 }
+    }
+
     /// The runs of set bits in `span`.
     #[inline]
     pub fn runs(&self, mut span: Span) -> impl Iterator<Item = Span> {
