@@ -53,6 +53,12 @@ pub use weak::{FinalizationQueue, InternSet, Registration, Weak, WeakMap};
 /// Runs the examples in the manual.
 #[cfg(doctest)]
 mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+    #[doc = include_str!("../docs/guide.md")]
+    mod guide {}
+    #[doc = include_str!("../docs/pauses.md")]
+    mod pauses {}
     #[doc = include_str!("../docs/flags.md")]
     mod flags {}
     #[doc = include_str!("../docs/collections.md")]

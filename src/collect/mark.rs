@@ -109,25 +109,20 @@ impl<'a> Marker<'a> {
 
     fn scan_objects(&mut self) {
         let mut in_flight = [None; IN_FLIGHT];
-        let mut empty_turns = 0;
-        for turn in 0.. {
-            let next = if turn < self.objects_per_step { self.state.grey.objects.pop() } else { None };
-            if let Some(object) = next {
+        let (mut fetched, mut scanned) = (0, 0);
+        loop {
+            while fetched - scanned < IN_FLIGHT
+                && fetched < self.objects_per_step
+                && let Some(object) = self.state.grey.objects.pop()
+            {
                 prefetch(object.address());
                 prefetch(object.address() + 40);
+                in_flight[fetched % IN_FLIGHT] = Some(object);
+                fetched += 1;
             }
-            match std::mem::replace(&mut in_flight[turn % IN_FLIGHT], next) {
-                Some(object) => self.scan(object),
-                None if next.is_none() => {
-                    empty_turns += 1;
-                    if empty_turns == IN_FLIGHT {
-                        return;
-                    }
-                    continue;
-                }
-                None => {}
-            }
-            empty_turns = 0;
+            let Some(object) = in_flight[scanned % IN_FLIGHT].take() else { return };
+            scanned += 1;
+            self.scan(object);
         }
     }
 }

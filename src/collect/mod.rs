@@ -66,6 +66,8 @@ pub(crate) struct YoungResult {
     /// Bytes that those objects own off-heap.
     pub promoted_owned: usize,
     pub kept_owned: usize,
+    /// Bytes of roots and off-heap containers that had to be looked through.
+    pub searched: usize,
     /// The shares of the young objects with destructors that went each way.
     pub droppable_promoted: f64,
     pub droppable_kept: f64,
@@ -182,6 +184,7 @@ impl Collector {
             [self.droppable.old.len() - old_droppable, self.droppable.young.len()]
                 .map(|count| count as f64 / young_droppable.max(1) as f64);
         YoungResult {
+            searched: found.searched,
             promoted,
             kept,
             promoted_owned,

@@ -77,6 +77,8 @@ pub(super) struct Findings {
     pub copied: [Ages; 2],
     /// Bytes owned off-heap by the same two groups.
     pub owned: [usize; 2],
+    /// Bytes of roots, and of containers that dirty cards own, which a smaller Eden would not reduce.
+    pub searched: usize,
     /// Old units that still point to young objects.
     pub remembered: Vec<Address>,
     pub cell_owners: Vec<Ownership>,
@@ -100,6 +102,8 @@ pub(crate) struct Scavenger<'a> {
     buffers: [Buffer; LANES],
     /// A bit for each lane that may have unscanned copies.
     unscanned: u32,
+    /// Bytes looked through outside the heap.
+    searched: usize,
     /// Bytes copied since the scan last turned to the newest copies.
     fresh: usize,
     holes: Vec<Span>,
@@ -132,6 +136,7 @@ impl<'a> Scavenger<'a> {
             contended: false,
             buffers: [Buffer::new(Span::EMPTY); LANES],
             unscanned: 0,
+            searched: 0,
             fresh: 0,
             holes: Vec::new(),
             tasks: Vec::new(),
@@ -148,8 +153,10 @@ impl<'a> Scavenger<'a> {
         self.unit = self.young_start;
         let floor = self.floor;
         let watcher = &mut |target: &mut Address| self.edge(target, None);
+        let mut visitor = Dynamic { floor, ..Dynamic::new(watcher) };
         // SAFETY: the world is stopped.
-        unsafe { stack.scan(&mut Dynamic { floor, watcher }) }
+        unsafe { stack.scan(&mut visitor) }
+        self.found.searched += visitor.searched;
     }
 
     pub(super) fn queue_cards(&mut self) {
@@ -345,7 +352,7 @@ impl<'a> Scavenger<'a> {
 
     fn scan_cards(&mut self, range: Range<usize>) {
         // Old objects were measured when they were promoted.
-        let owned = self.found.owned;
+        let (owned, searched) = (self.found.owned, self.searched);
         let (spaces, cards) = (self.spaces, self.dirty_cards);
         for index in range {
             if let Some(&ahead) = cards.get(index + 16) {
@@ -361,6 +368,7 @@ impl<'a> Scavenger<'a> {
             }
         }
         self.found.owned = owned;
+        self.found.searched += self.searched - searched;
     }
 
     #[inline(never)]
@@ -417,6 +425,11 @@ impl Tracer for Scavenger<'_> {
     }
 
     #[inline(always)]
+    fn searches(&mut self, bytes: usize) {
+        self.searched += bytes;
+    }
+
+    #[inline(always)]
     fn owns(&mut self, bytes: usize) {
         self.found.owned[usize::from(self.unit >= self.young_start)] += bytes;
     }
@@ -465,6 +478,7 @@ impl Worker for Scavenger<'_> {
         let (ours, mut theirs) = (&mut self.found, helper.finish());
         let copied = ours.copied.as_flattened_mut().iter_mut().zip(theirs.copied.as_flattened());
         copied.chain(ours.owned.iter_mut().zip(&theirs.owned)).for_each(|(sum, bytes)| *sum += bytes);
+        ours.searched += theirs.searched;
         ours.remembered.append(&mut theirs.remembered);
         ours.cell_owners.append(&mut theirs.cell_owners);
         ours.promoted.append(&mut theirs.promoted);

@@ -168,6 +168,7 @@ impl State {
         record.survivor_overflow = result.promoted.iter().take(threshold.into()).sum();
         record.ages = one_collection_older(&result.kept);
         let sample = self.sample(record);
+        self.policy.note_searched(result.searched);
         self.policy.after_young(
             before,
             heap.occupancy(),

@@ -85,12 +85,14 @@ impl<F: FnMut(&mut Address)> Watcher for F {
 /// Shows a [`Watcher`] everything but the pointers below `floor`.
 pub(crate) struct Dynamic<'a> {
     pub floor: usize,
+    /// Bytes looked through outside the heap.
+    pub searched: usize,
     pub watcher: &'a mut dyn Watcher,
 }
 
 impl<'a> Dynamic<'a> {
     pub fn new(watcher: &'a mut dyn Watcher) -> Self {
-        Self { floor: 0, watcher }
+        Self { floor: 0, searched: 0, watcher }
     }
 }
 
@@ -108,6 +110,10 @@ impl Tracer for Dynamic<'_> {
 
     fn owns(&mut self, bytes: usize) {
         self.watcher.owns(bytes);
+    }
+
+    fn searches(&mut self, bytes: usize) {
+        self.searched += bytes;
     }
 }
 

@@ -180,6 +180,11 @@ impl Policy {
         (self.live / 8 + (14 << 20)).max(sizing::initial_young_share(&self.settings))
     }
 
+    /// A young collection looked through this many bytes of roots and off-heap containers.
+    pub fn note_searched(&mut self, bytes: usize) {
+        self.nursery.note_searched(bytes);
+    }
+
     /// About what was promoted while a large Eden would have filled.
     pub fn recently_promoted(&self) -> usize {
         (self.promoted_share * self.affordable_young() as f64) as usize

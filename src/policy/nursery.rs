@@ -43,6 +43,8 @@ pub struct Nursery {
     /// Rounds until the next trial, and between the last two.
     wait: u32,
     stay: u32,
+    /// What recent collections looked through whatever Eden held.
+    searched: usize,
     /// The size that would just meet the pause goal.
     pause_bound: Option<usize>,
 }
@@ -56,7 +58,8 @@ impl Nursery {
     pub fn wanted(&self, large: usize) -> usize {
         let cached = self.cache_size.max(1 << 20) * self.threads;
         let size = if self.is_large { large } else { large.min(cached) };
-        size.min(self.pause_bound.unwrap_or(usize::MAX)).max(SMALLEST_YOUNG)
+        // Allocation must pay for each search, or a growing `Vec` of pointers would take quadratic time.
+        size.max(2 * self.searched).min(self.pause_bound.unwrap_or(usize::MAX)).max(SMALLEST_YOUNG)
     }
 
     /// `work` is the bytes that the collection copied or scanned, and will cause a full one to.
@@ -77,6 +80,10 @@ impl Nursery {
         } else if self.is_large {
             (self.incumbent, self.is_large) = (Some(uncached_cost(self.share)), false);
         }
+    }
+
+    pub fn note_searched(&mut self, bytes: usize) {
+        self.searched = bytes.max(self.searched / 2);
     }
 
     /// A full collection found this share alive, of what was promoted while a large Eden would have filled.

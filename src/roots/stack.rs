@@ -179,6 +179,7 @@ impl RootStack {
     /// The world is stopped.
     pub unsafe fn scan(&self, visitor: &mut Dynamic<'_>) {
         let chunks = &mut self.locked.lock().chunks;
+        visitor.searched += chunks.len() * size_of::<Chunk>();
         let may_shrink = chunks.len() > 1;
         self.free.set(ptr::null_mut());
         // SAFETY: the lock is held, and no thread is inside the heap to borrow a value.

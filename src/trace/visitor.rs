@@ -18,6 +18,7 @@ pub trait Visitor: Tracer {
     fn visit_owned<'a, T: Trace + 'a>(&mut self, bytes: usize, parts: impl IntoIterator<Item = &'a mut T>) {
         self.owns(bytes);
         if Self::DEEP && T::NEEDS_TRACE {
+            self.searches(bytes);
             parts.into_iter().for_each(|part| part.trace(self));
         }
     }
@@ -44,6 +45,10 @@ pub trait Tracer: Sized {
     /// The value owns `bytes` outside the heap.
     #[inline(always)]
     fn owns(&mut self, _bytes: usize) {}
+
+    /// The pass is about to look through `bytes` outside the heap.
+    #[inline(always)]
+    fn searches(&mut self, _bytes: usize) {}
 }
 
 /// An object's size, as a function of its length.
