@@ -16,11 +16,12 @@ fn a_job_runs_only_while_its_leader_waits_for_it() {
     });
 }
 
-/// Visits a binary tree that is laid out as a heap. A node's visit touches its parent's count too.
+/// Visits a binary tree that is laid out as a heap. A node's visit reads its parent's count too.
 struct Visitor<'a> {
     visits: &'a [Plain],
     pending: Vec<usize>,
     visited: usize,
+    contended: bool,
 }
 
 impl Worker for Visitor<'_> {
@@ -28,6 +29,7 @@ impl Worker for Visitor<'_> {
 
     fn step(&mut self) -> bool {
         let Some(node) = self.pending.pop() else { return false };
+        assert!(self.contended, "it would forward and mark without atomics");
         self.visits[node].increment();
         assert_eq!(self.visits[node.saturating_sub(1) / 2].get(), 1);
         self.pending
@@ -44,7 +46,9 @@ impl Worker for Visitor<'_> {
         self.pending.extend(packet);
     }
 
-    fn set_contended(&mut self, _contended: bool) {}
+    fn set_contended(&mut self, contended: bool) {
+        self.contended = contended;
+    }
 
     fn merge(&mut self, helper: Self) {
         self.visited += helper.visited;
@@ -55,7 +59,7 @@ impl Worker for Visitor<'_> {
 fn a_shared_trace_ends_when_all_its_work_is_done() {
     explore(3, || {
         let visits: [Plain; 5] = Default::default();
-        let recruit = || Visitor { visits: &visits, pending: Vec::new(), visited: 0 };
+        let recruit = || Visitor { visits: &visits, pending: Vec::new(), visited: 0, contended: false };
         let mut leader = Visitor { pending: vec![0], ..recruit() };
         let mut gang = Gang::default();
         Team { gang: &mut gang, workers: 2, eager: true }.trace(&mut leader, |_| true, recruit);

@@ -137,9 +137,7 @@ impl Machine {
             }
             Step::Copy { ref from, ref into } => self.store(m, into, self.follow(m, from))?,
             Step::Move { ref from, index, ref into } => {
-                let (owner, index) = self.locate(m, from, index)?;
-                let value = self.read(m, owner, index)?;
-                self.write(owner, index, None, |slot| slot.write(m, None, 1))?;
+                let value = self.take(m, from, index)?;
                 self.store(m, into, value)?;
             }
             Step::Swap { ref owners, indices } => {
@@ -169,6 +167,10 @@ impl Machine {
             Step::Link { ref owner, ref key, chain } => {
                 let (owner, key) = (self.follow(m, owner)?, self.follow(m, key)?);
                 (0..chain).try_fold(key, |key, _| self.link(m, owner, key))?;
+            }
+            Step::Weaken { ref from, index, ref owner } => {
+                let (owner, key) = (self.follow(m, owner)?, self.take(m, from, index)??);
+                self.link(m, owner, key)?;
             }
             Step::Revive { ref owner, index, ref into } => {
                 let owner = self.follow(m, owner)?;
@@ -321,6 +323,13 @@ impl Machine {
     fn locate<'gc>(&self, m: &'gc Mutator, owner: &Path, index: usize) -> Option<(Reference<'gc>, usize)> {
         let owner = self.follow(m, owner)?;
         Some((owner, index.checked_rem(owner.pointer.object().length())?))
+    }
+
+    fn take<'gc>(&mut self, m: &'gc Mutator, owner: &Path, index: usize) -> Option<Value<'gc>> {
+        let (owner, index) = self.locate(m, owner, index)?;
+        let value = self.read(m, owner, index)?;
+        self.write(owner, index, None, |slot| slot.write(m, None, 1))?;
+        Some(value)
     }
 
     fn store<'gc>(&mut self, m: &'gc Mutator, place: &Place, value: Value<'gc>) -> Option<()> {

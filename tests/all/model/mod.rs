@@ -95,5 +95,5 @@ fn pointers_that_move_between_slices_are_found() {
 
 #[test]
 fn work_that_helpers_share_agrees_with_the_model() {
-    agrees_with_the_model(6, program::parallel(), vec(program::bulky_step(), 8..16));
+    agrees_with_the_model(6, program::parallel(), program::bulky_program());
 }

@@ -68,6 +68,12 @@ pub enum Step {
         key: Path,
         chain: usize,
     },
+    /// Takes a pointer out of its slot, and makes it a key.
+    Weaken {
+        from: Path,
+        index: usize,
+        owner: Path,
+    },
     /// Stores a link's key or value, which may have been garbage.
     Revive {
         owner: Path,
@@ -153,6 +159,7 @@ fn rewire() -> impl Strategy<Value = Step> {
         8 => (path(), place()).prop_map(|(from, into)| Step::Copy { from, into }),
         24 => (path(), index(), place()).prop_map(|(from, index, into)| Step::Move { from, index, into }),
         2 => place().prop_map(Step::Clear),
+        12 => (path(), index(), path()).prop_map(|(from, index, owner)| Step::Weaken { from, index, owner }),
         12 => (path(), path(), 1..4_usize).prop_map(|(owner, key, chain)| Step::Link { owner, key, chain }),
         8 => (path(), index(), place()).prop_map(|(owner, index, into)| Step::Revive { owner, index, into }),
     ]
@@ -187,21 +194,22 @@ pub fn shuffling_step() -> impl Strategy<Value = Step> {
     ]
 }
 
-/// Makes collections long enough for helpers to arrive and take a share.
-pub fn bulky_step() -> impl Strategy<Value = Step> {
-    let root = || 0..2_usize;
-    let brood = |(mut kinds, count, index): (Vec<_>, _, _)| {
+/// Makes collections long enough for helpers to arrive and take a share: a large brood in the first
+/// root, and rounds of wrapping it and collecting.
+pub fn bulky_program() -> impl Strategy<Value = Vec<Step>> {
+    let small_kind = kind().prop_filter("it is large", |kind| !matches!(kind, Kind::Wide));
+    let finish_cycle = Collection::Idle { micros: 10_000_000 };
+    let round = select(vec![[Collection::Minor; 2], [Collection::Minor, Collection::Full]]);
+    (vec(small_kind, 2), 1500..3000_usize, vec(round, 2)).prop_map(move |(mut kinds, count, rounds)| {
         kinds.extend([Kind::Counted, Kind::Links, Kind::Pair]);
-        kinds.retain(|kind| !matches!(kind, Kind::Wide));
-        Step::Brood { kinds, count, into: Place::Root { index, route: 0 } }
-    };
-    prop_oneof![
-        2 => (vec(kind(), 2), 1000..2500_usize, root()).prop_map(brood),
-        3 => root().prop_map(|root| Step::WrapEach(Path { root, slots: Vec::new() })),
-        5 => Just(Step::Collect(Collection::Minor)),
-        1 => Just(Step::Collect(Collection::Full)),
-        2 => Just(Step::Collect(Collection::Idle { micros: 1_000_000 })),
-    ]
+        let mut steps = vec![Step::Brood { kinds, count, into: Place::Root { index: 0, route: 0 } }];
+        for round in rounds {
+            steps.extend(round.map(Step::Collect));
+            steps.push(Step::WrapEach(Path { root: 0, slots: Vec::new() }));
+            steps.push(Step::Collect(finish_cycle));
+        }
+        steps
+    })
 }
 
 type Choices = &'static [&'static str];
