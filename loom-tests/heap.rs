@@ -52,7 +52,7 @@ impl Stage {
 
 #[test]
 fn a_store_publishes_its_object_to_a_load() {
-    explore(2, || {
+    explore(|| {
         race(
             &Stage::new(),
             |stage| stage.send(|m, mailbox, message| mailbox.store(m, message)),
@@ -63,7 +63,7 @@ fn a_store_publishes_its_object_to_a_load() {
 
 #[test]
 fn an_exchange_publishes_its_object_to_a_swap() {
-    explore(2, || {
+    explore(|| {
         race(
             &Stage::new(),
             |stage| stage.send(|m, mailbox, message| _ = mailbox.compare_exchange(m, None, message)),
@@ -74,7 +74,7 @@ fn an_exchange_publishes_its_object_to_a_swap() {
 
 #[test]
 fn a_swap_publishes_its_object_to_a_failed_exchange() {
-    explore(2, || {
+    explore(|| {
         race(
             &Stage::new(),
             |stage| stage.send(|m, mailbox, message| _ = mailbox.swap(m, message)),
@@ -85,7 +85,7 @@ fn a_swap_publishes_its_object_to_a_failed_exchange() {
 
 #[test]
 fn the_card_log_of_a_thread_that_exits_during_a_collection_is_kept() {
-    explore(2, || {
+    explore(|| {
         let stage = Stage::new();
         race(&stage, |stage| stage.send(|m, mailbox, message| mailbox.store(m, message)), Stage::collect);
         stage.collect();
@@ -102,10 +102,10 @@ fn a_root_is_dropped_outside_during_a_collection() {
             assert_eq!(&*kept.get(m), "kept");
         });
     };
-    explore(2, move || _ = race(&Stage::new(), drop_one_of_two, Stage::collect));
+    explore(move || _ = race(&Stage::new(), drop_one_of_two, Stage::collect));
 }
 
 #[test]
 fn a_global_is_dropped_during_a_collection() {
-    explore(2, || _ = race(&Stage::new(), |stage| drop(stage.spare.lock().take()), Stage::collect));
+    explore(|| _ = race(&Stage::new(), |stage| drop(stage.spare.lock().take()), Stage::collect));
 }

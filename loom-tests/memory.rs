@@ -10,7 +10,7 @@ use crate::space::{Bump, Memory};
 use crate::sync::AtomicPtr;
 
 fn memory() -> Arc<Memory> {
-    let (memory, [old, ..]) = Memory::reserve([WORD; 4]).unwrap();
+    let (memory, [old, ..]) = Memory::reserve([WORD; 4], false).unwrap();
     old.touch(&memory, old.span.start + WORD);
     Arc::new(memory)
 }
@@ -33,7 +33,7 @@ fn memory_with_object() -> Arc<Memory> {
 
 #[test]
 fn carved_buffers_are_disjoint_and_within_the_limit() {
-    explore(4, || {
+    explore(|| {
         let bump = Arc::new(Bump::default());
         bump.resize(96, 136);
         let carve = |bump: &Bump| {
@@ -57,7 +57,7 @@ fn a_card_that_two_threads_dirty_is_listed_once_with_both_words() {
         log
     }
 
-    explore(4, || {
+    explore(|| {
         let (memory, mut dirty) = (memory(), Vec::new());
         memory.cards().0.at(memory.heap.start.get()).watch();
         memory.cards().gather(race(&memory, write::<8>, write::<16>).iter_mut(), &mut dirty);
@@ -73,7 +73,7 @@ fn two_workers_agree_on_one_copy() {
         header.forwarded().or_else(|| object(memory).forward(header, own, true)).unwrap_or(own)
     }
 
-    explore(4, || {
+    explore(|| {
         let memory = memory_with_object();
         let copies = race(&memory, evacuate::<64>, evacuate::<128>);
         assert_eq!(copies, [object(&memory).header().forwarded().unwrap(); 2]);
@@ -82,7 +82,7 @@ fn two_workers_agree_on_one_copy() {
 
 #[test]
 fn two_threads_agree_on_an_identity() {
-    explore(4, || {
+    explore(|| {
         let memory = memory_with_object();
         let [first, second] =
             race(&memory, |memory| object(memory).identity(|| 1), |memory| object(memory).identity(|| 2));
@@ -98,7 +98,7 @@ fn one_worker_marks_an_object_and_no_neighbour_is_lost() {
         memory.marks().claim(memory.heap.start, WORD, true)
     }
 
-    explore(4, || {
+    explore(|| {
         let memory = memory();
         memory.marks().at(memory.heap.start.get()).watch();
         let [first, second] = race(&memory, mark::<8>, mark::<16>);

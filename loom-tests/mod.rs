@@ -5,7 +5,7 @@
 //! RUSTFLAGS="--cfg loom" cargo test --lib --target-dir target/loom loom_tests
 //! ```
 //!
-//! `LOOM_MAX_PREEMPTIONS` replaces each test's own bound. `workers.rs` is a module of `collect`, whose
+//! `LOOM_MAX_PREEMPTIONS` changes the depth of the search. `workers.rs` is a module of `collect`, whose
 //! private parts it needs.
 
 mod heap;
@@ -15,10 +15,10 @@ mod world;
 
 use loom::thread::JoinHandle;
 
-/// Runs `model` in every interleaving that has at most that many `preemptions`.
-pub(crate) fn explore(preemptions: usize, model: impl Fn() + Copy + Send + Sync + 'static) {
+/// Runs `model` in every interleaving that has at most four preemptions.
+pub(crate) fn explore(model: impl Fn() + Copy + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(preemptions);
+    builder.preemption_bound.get_or_insert(4);
     builder.max_branches = 20_000;
     builder.check(move || {
         primitives::unwatch_all();

@@ -6,7 +6,7 @@ use crate::loom_tests::{Plain, explore};
 
 #[test]
 fn a_job_runs_only_while_its_leader_waits_for_it() {
-    explore(3, || {
+    explore(|| {
         let (mut gang, runs) = (Gang::default(), Plain::default());
         for _ in 0..2 {
             let before = runs.get();
@@ -57,7 +57,7 @@ impl Worker for Visitor<'_> {
 
 #[test]
 fn a_shared_trace_ends_when_all_its_work_is_done() {
-    explore(3, || {
+    explore(|| {
         let visits: [Plain; 5] = Default::default();
         let recruit = || Visitor { visits: &visits, pending: Vec::new(), visited: 0, contended: false };
         let mut leader = Visitor { pending: vec![0], ..recruit() };

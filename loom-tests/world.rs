@@ -56,7 +56,7 @@ impl Stage {
 
 #[test]
 fn a_thread_joins_enters_and_blocks_during_stops() {
-    explore(4, || {
+    explore(|| {
         let stage = Stage::new();
         race(&stage, |stage| stage.visit(2), |stage| (0..2).for_each(|_| _ = stage.collect(FOR_EVER)));
         stage.assert_totals(2, 2);
@@ -65,7 +65,7 @@ fn a_thread_joins_enters_and_blocks_during_stops() {
 
 #[test]
 fn a_running_thread_sees_the_request_and_is_resumed() {
-    explore(4, || {
+    explore(|| {
         let poll = |stage: &Stage| {
             let member = stage.join();
             stage.world.enter(&member);
@@ -87,7 +87,7 @@ fn a_running_thread_sees_the_request_and_is_resumed() {
 
 #[test]
 fn two_requesters_take_turns() {
-    explore(2, || {
+    explore(|| {
         let stage = Stage::new();
         let theirs = Arc::clone(&stage);
         let mutator = spawn(move || theirs.visit(1));
@@ -99,7 +99,7 @@ fn two_requesters_take_turns() {
 
 #[test]
 fn one_of_two_threads_takes_a_due_collection() {
-    explore(4, || {
+    explore(|| {
         let stage = Stage::new();
         stage.world.set_due(true);
         let [first, second] = race(&stage, |stage| stage.world.take_due(), |stage| stage.world.take_due());
@@ -109,7 +109,7 @@ fn one_of_two_threads_takes_a_due_collection() {
 
 #[test]
 fn a_called_off_stop_releases_those_who_waited() {
-    explore(4, || {
+    explore(|| {
         let stage = Stage::new();
         let stuck = stage.join();
         stage.world.enter(&stuck);
@@ -122,7 +122,7 @@ fn a_called_off_stop_releases_those_who_waited() {
 
 #[test]
 fn a_stop_that_may_be_called_off_is_whole_or_absent() {
-    explore(4, || {
+    explore(|| {
         let stage = Stage::new();
         let visit = |stage: &Stage| {
             stage.visit(2);
@@ -135,7 +135,7 @@ fn a_stop_that_may_be_called_off_is_whole_or_absent() {
 
 #[test]
 fn a_thread_exits_and_another_takes_its_place_during_a_stop() {
-    explore(3, || {
+    explore(|| {
         let stage = Stage::new();
         let collect = |stage: &Stage| {
             stage.collect(FOR_EVER);

@@ -23,7 +23,8 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use tenure::Heap;
 
 use self::machine::Machine;
-use self::program::Step;
+use self::objects::Kind;
+use self::program::{Collection, Path, Place, Step};
 
 fn setting(name: &str) -> Option<u64> {
     let text = env::var(name).ok()?;
@@ -96,4 +97,19 @@ fn pointers_that_move_between_slices_are_found() {
 #[test]
 fn work_that_helpers_share_agrees_with_the_model() {
     agrees_with_the_model(6, program::parallel(), program::bulky_program());
+}
+
+/// Too rare to leave to chance: the link must stay young for as long as the cycle takes.
+#[test]
+fn a_young_link_is_cleared_when_a_cycle_finds_its_old_key_dead() {
+    let root = |root| Path { root, slots: Vec::new() };
+    let into = Place::Slot { owner: root(0), index: 0, route: 0 };
+    let mut steps = vec![
+        Step::New { kind: Kind::Counted, length: 0, children: Vec::new(), into },
+        Step::Collect(Collection::Full),
+        Step::Weaken { from: root(0), index: 0, owner: root(1) },
+    ];
+    steps.resize(30, Step::Collect(Collection::Safepoint));
+    let flags = "-XX:+UseConcMarkSweepGC -XX:+ScavengeALot -XX:MaxTenuringThreshold=16 -XX:+VerifyAfterGC";
+    Machine::alone().run(&heap(0, flags), &steps);
 }
