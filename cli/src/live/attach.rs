@@ -41,12 +41,15 @@ pub fn dump(target: &Target, file: &Path) -> Result<()> {
     let path = std::path::absolute(file)?;
     ensure!(fs::symlink_metadata(&path).is_err(), "{} already exists", file.display());
     let mut progress = Progress::new();
-    let summary =
-        request(target, "dump", &path, || match fs::metadata(&path).map_or(0, |file| file.len()) {
-            0 => progress.show("Collecting"),
-            size => progress.show(&format!("Writing, {} so far", bytes(size as f64))),
-        })?;
+    let summary = request(target, "dump", &path, || match fs::metadata(&path).map_or(0, |file| file.len()) {
+        0 => progress.show("Collecting"),
+        size => progress.show(&format!("Writing, {} so far", bytes(size as f64))),
+    });
     drop(progress);
+    let is_partial = fs::symlink_metadata(&path).is_ok();
+    let summary = summary.map_err(|error| {
+        if is_partial { error.context(format!("{} is incomplete", file.display())) } else { error }
+    })?;
     Ok(io::stdout().write_all(summary.as_bytes())?)
 }
 

@@ -179,6 +179,21 @@ fn c_string(bytes: &[u8]) -> String {
 mod tests {
     use super::*;
 
+    impl Counters {
+        /// Counters as a damaged file might give them.
+        pub fn extreme(command: &str) -> Counters {
+            let names = [
+                "sun.gc.generation.0.space.0.used",
+                "sun.gc.generation.0.agetable.bytes.01",
+                "sun.gc.collector.0.time",
+            ];
+            Counters {
+                numbers: names.map(|name| (name.to_owned(), u64::MAX)).into(),
+                texts: [("sun.rt.javaCommand".to_owned(), command.to_owned())].into(),
+            }
+        }
+    }
+
     /// A file whose one counter, `n`, is 7.
     fn sample() -> Vec<u8> {
         let mut file = vec![0xCA, 0xFE, 0xC0, 0xC0, cfg!(target_endian = "little").into(), 2, 0, 1];

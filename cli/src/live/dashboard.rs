@@ -202,3 +202,29 @@ fn draw_space(frame: &mut Frame, row: Rect, name: &str, color: Color, space: Spa
 fn panel(title: String) -> Block<'static> {
     Block::bordered().title(format!(" {title} ").bold()).padding(Padding::horizontal(1))
 }
+
+#[cfg(test)]
+mod tests {
+    use ratatui::Terminal;
+    use ratatui::backend::TestBackend;
+
+    use super::*;
+
+    #[test]
+    fn any_counters_draw_at_any_size_and_the_command_stays_text() {
+        let mut dashboard = Dashboard::new(7, Counters::default());
+        for command in ["", "evil\x1b[2J"] {
+            for (width, height) in [(0, 0), (1, 1), (20, 5), (40, 18), (300, 90)] {
+                Terminal::new(TestBackend::new(width, height))
+                    .unwrap()
+                    .draw(|frame| dashboard.draw(frame))
+                    .unwrap();
+            }
+            dashboard.add(Counters::extreme(command), Duration::from_millis(250));
+        }
+        let mut terminal = Terminal::new(TestBackend::new(80, 24)).unwrap();
+        terminal.draw(|frame| dashboard.draw(frame)).unwrap();
+        let screen = terminal.backend().to_string();
+        assert!(screen.contains(r"7 evil\u{1b}[2J") && screen.contains("Survivors by age"), "{screen}");
+    }
+}
