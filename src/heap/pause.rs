@@ -23,6 +23,7 @@ pub(crate) enum Request {
     Minor,
     Full(Cause),
     /// A full collection for another process, which gives up at the deadline.
+    #[cfg_attr(not(unix), expect(dead_code))]
     Inspect {
         deadline: Instant,
     },

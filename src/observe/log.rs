@@ -109,7 +109,7 @@ impl Lines<'_> {
 
     fn add_spaces(&mut self, Record { before, after, .. }: &Record) {
         let change = |from: Usage, to: Usage| {
-            let [a, b, c, d] = [from.used, from.capacity, to.used, to.capacity].map(|bytes| bytes >> 10);
+            let [a, b, c, d] = [from.used, from.stretched(), to.used, to.capacity].map(|bytes| bytes >> 10);
             format!("{a}K({b}K)->{c}K({d}K)")
         };
         if !self.takes(Heap, Info) {

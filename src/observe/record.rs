@@ -192,6 +192,11 @@ impl Usages {
 }
 
 impl Usage {
+    /// The capacity that an overflowing Eden has in effect. Outside readers expect no more than 100%.
+    pub(super) fn stretched(self) -> usize {
+        self.capacity.max(self.used)
+    }
+
     fn plus(self, other: Usage) -> Usage {
         Usage { used: self.used + other.used, capacity: self.capacity + other.capacity }
     }

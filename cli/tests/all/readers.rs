@@ -43,6 +43,7 @@ fn jps_and_jstat_read_a_running_process() {
     for heading in ["Timestamp", "YGC"] {
         assert!(column(&table, heading).is_sorted_by(|earlier, later| earlier < later), "{table}");
     }
+    assert!(column(&table, "E").iter().all(|&percent| percent <= 100.0), "{table}");
     assert!(sample(&target)["young_collections"]["count"].as_f64() >= column(&table, "YGC").pop());
 }
 

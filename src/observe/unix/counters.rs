@@ -43,7 +43,7 @@ type Counter<From, To> = (&'static str, Units, fn(&From) -> To);
 
 const SUMS: [Counter<Part, usize>; 12] = [
     ("sun.gc.generation.0.space.0.used", Units::Bytes, |part| part.spaces.eden.used),
-    ("sun.gc.generation.0.space.0.capacity", Units::Bytes, |part| part.spaces.eden.capacity),
+    ("sun.gc.generation.0.space.0.capacity", Units::Bytes, |part| part.spaces.eden.stretched()),
     ("sun.gc.generation.0.space.1.used", Units::Bytes, |part| part.survivor(0)),
     ("sun.gc.generation.0.space.1.capacity", Units::Bytes, |part| part.spaces.survivor.capacity),
     ("sun.gc.generation.0.space.2.used", Units::Bytes, |part| part.survivor(1)),
