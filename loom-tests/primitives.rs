@@ -141,6 +141,10 @@ pub(crate) use local_key as thread_local;
 pub(crate) struct LocalKey<T: 'static>(pub &'static loom::thread::LocalKey<T>);
 
 impl<T> LocalKey<T> {
+    pub fn with<R>(&self, access: impl FnOnce(&T) -> R) -> R {
+        self.0.with(access)
+    }
+
     pub fn try_with<R>(&self, access: impl FnOnce(&T) -> R) -> Result<R, loom::thread::AccessError> {
         self.0.try_with(access)
     }

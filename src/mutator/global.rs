@@ -22,13 +22,14 @@ use crate::trace::{In, Share, Trace, Visitor};
 /// });
 /// ```
 #[must_use = "the value is rooted only while the global is kept"]
-pub struct Global<T: Trace + 'static>(Arc<SharedRoot<T>>);
+// No bounds: the compiler cannot prove `T: 'static` of what a future holds, and would not find it `Send`.
+pub struct Global<T>(Arc<SharedRoot<T>>);
 
 // SAFETY: the value is read only inside its heap, where `Share` allows that from several threads, and
 // any thread may drop a `Trace` value.
-unsafe impl<T: Trace + Share + 'static> Send for Global<T> {}
+unsafe impl<T: Share> Send for Global<T> {}
 // SAFETY: as above.
-unsafe impl<T: Trace + Share + 'static> Sync for Global<T> {}
+unsafe impl<T: Share> Sync for Global<T> {}
 
 impl Mutator {
     /// Roots `value` for every thread of this heap.
@@ -85,4 +86,4 @@ unsafe impl<T: Trace + Share + 'static> Trace for Global<T> {
 }
 
 // SAFETY: it is `Sync`.
-unsafe impl<T: Trace + Share + 'static> Share for Global<T> {}
+unsafe impl<T: Share> Share for Global<T> {}

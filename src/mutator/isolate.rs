@@ -28,7 +28,8 @@ use crate::trace::Trace;
 /// assert_eq!(worker.join().unwrap().enter(|m, count| count.get(m).get()), 1);
 /// # Ok::<(), tenure::HeapError>(())
 /// ```
-pub struct Isolate<T: Trace + 'static> {
+// No bounds, for the reason given at `Global`.
+pub struct Isolate<T> {
     state: IsolateState<T>,
     heap: Heap,
 }
@@ -37,9 +38,9 @@ pub struct Isolate<T: Trace + 'static> {
 // or `Global` left on another thread, or a state swapped into another isolate, gives no access without
 // one, and is dropped under a lock. The data in objects is `Send`, and handing the isolate over orders
 // one thread's use before the next's.
-unsafe impl<T: Trace + 'static> Send for Isolate<T> {}
+unsafe impl<T> Send for Isolate<T> {}
 // SAFETY: a shared reference reaches no object.
-unsafe impl<T: Trace + 'static> Sync for Isolate<T> {}
+unsafe impl<T> Sync for Isolate<T> {}
 
 impl<T: Trace + 'static> Isolate<T> {
     /// Makes a heap, and enters it so that `init` can build the state.
@@ -101,7 +102,7 @@ impl<T: Trace + 'static> Isolate<T> {
 /// The state of an [`Isolate`] that has been entered. Use it as you would a [`Root`].
 ///
 /// Its methods panic given a mutator of another heap.
-pub struct IsolateState<T: Trace + 'static>(SharedRoot<T>);
+pub struct IsolateState<T>(SharedRoot<T>);
 
 impl<T: Trace + 'static> IsolateState<T> {
     /// A copy of the state.

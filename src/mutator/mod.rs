@@ -133,7 +133,7 @@ impl Mutator {
         }
         self.heap().world.enter(self.member());
         // SAFETY: this is the stack's thread, and it keeps collections out until `depart`.
-        unsafe { self.roots().set_entered(true) }
+        unsafe { self.roots().enter() }
         self.barrier_floor = if self.heap().is_marking.load(Relaxed) { 0 } else { self.young_start };
         self.expose_tlab(self.with_local(|local| local.tlab));
     }
@@ -142,7 +142,7 @@ impl Mutator {
     fn depart(&mut self) {
         self.with_local(|local| local.tlab.start = self.cursor.get());
         // SAFETY: this is the stack's thread.
-        unsafe { self.roots().set_entered(false) }
+        unsafe { self.roots().leave() }
         self.heap().world.leave(self.member());
         IS_INSIDE.set(false);
     }

@@ -130,7 +130,7 @@ impl<T: Trace + 'static> Drop for Root<T> {
     #[inline(always)]
     fn drop(&mut self) {
         // SAFETY: a root stays on its thread. Its pointers may dangle, but dropping does not use them.
-        drop(unsafe { self.0.take() });
+        drop(unsafe { self.0.take::<T>() });
     }
 }
 

@@ -5,9 +5,9 @@ use crate::sync::Arc;
 use crate::trace::Trace;
 
 /// Any thread may drop it at any time, since that stack is only ever used under its lock.
-pub(crate) struct SharedRoot<T: Trace> {
+pub(crate) struct SharedRoot<T> {
     rooted: Rooted<T>,
-    _stack: Arc<RootStack>,
+    stack: Arc<RootStack>,
 }
 
 impl<T: Trace> SharedRoot<T> {
@@ -16,20 +16,21 @@ impl<T: Trace> SharedRoot<T> {
     /// No thread enters `stack`. This one is inside its heap, and `value` is a `T` that points into it.
     pub unsafe fn new<V: Trace>(stack: &Arc<RootStack>, value: V) -> Self {
         // SAFETY: the caller's promise, and the stack is kept.
-        Self { rooted: unsafe { stack.push_shared(value) }, _stack: Arc::clone(stack) }
+        Self { rooted: unsafe { stack.push_shared(value) }, stack: Arc::clone(stack) }
     }
 
     /// See [`Rooted::value`].
     #[inline]
     #[track_caller]
     pub fn value<'gc>(&self, current: &'gc RootStack) -> *mut T::Of<'gc> {
-        self.rooted.value(current)
+        self.stack.expect_same_heap(current);
+        self.rooted.unchecked_value()
     }
 }
 
-impl<T: Trace> Drop for SharedRoot<T> {
+impl<T> Drop for SharedRoot<T> {
     fn drop(&mut self) {
         // SAFETY: the stack is a shared one. The pointers may dangle, but dropping does not use them.
-        drop(unsafe { self.rooted.take() });
+        drop(unsafe { self.rooted.take::<T>() });
     }
 }

@@ -36,7 +36,7 @@ pub(crate) struct Rooted<T> {
     value: PhantomData<*mut T>,
 }
 
-impl<T: Trace> Rooted<T> {
+impl<T> Rooted<T> {
     const INLINE: bool = size_of::<T>() <= size_of::<Payload>() && align_of::<T>() <= align_of::<Payload>();
 
     /// # Safety
@@ -44,7 +44,10 @@ impl<T: Trace> Rooted<T> {
     /// `slot` was just taken off the free list, and its stack is not being scanned. `V` is `T` but for
     /// its heap lifetimes.
     #[inline(always)]
-    pub(super) unsafe fn fill<V>(slot: NonNull<Slot>, value: V) -> Self {
+    pub(super) unsafe fn fill<V>(slot: NonNull<Slot>, value: V) -> Self
+    where
+        T: Trace,
+    {
         let raw = slot.as_ptr();
         // SAFETY: the slot is ours, and the value fits or is boxed. `V` is laid out like `T`.
         unsafe {
@@ -77,11 +80,30 @@ impl<T: Trace> Rooted<T> {
     /// If the slot belongs to another heap.
     #[inline(always)]
     #[track_caller]
-    pub fn value<'gc>(&self, current: &'gc RootStack) -> *mut T::Of<'gc> {
+    pub fn value<'gc>(&self, current: &'gc RootStack) -> *mut T::Of<'gc>
+    where
+        T: Trace,
+    {
+        #[cold]
+        #[inline(never)]
+        #[track_caller]
+        fn expect_same_heap(stack: &RootStack, current: &RootStack) {
+            stack.expect_same_heap(current);
+        }
+
         if self.stack() != NonNull::from(current) {
             // SAFETY: a stack outlives its occupied slots.
-            unsafe { self.stack().as_ref() }.expect_same_heap(current);
+            expect_same_heap(unsafe { self.stack().as_ref() }, current);
         }
+        self.unchecked_value()
+    }
+
+    /// Like [`Self::value`], for a caller that has checked the heap.
+    #[inline(always)]
+    pub(super) fn unchecked_value<'gc>(&self) -> *mut T::Of<'gc>
+    where
+        T: Trace,
+    {
         // SAFETY: the slot is occupied.
         unsafe { Self::value_in(self.slot.as_ptr()).cast() }
     }
@@ -90,17 +112,16 @@ impl<T: Trace> Rooted<T> {
     ///
     /// # Safety
     ///
-    /// `self` is not used again. Unless the stack is a shared one, this is its thread. The
-    /// pointers in the result are used only if no collection can run during `'gc`.
+    /// `self` is not used again. Unless the stack is a shared one, this is its thread. `V` is `T`
+    /// but for its heap lifetimes, and its pointers are used only if no collection can run during those.
     #[inline(always)]
-    pub unsafe fn take<'gc>(&mut self) -> T::Of<'gc> {
-        let slot = self.slot;
+    pub unsafe fn take<V>(&mut self) -> V {
         // SAFETY: the slot is occupied, and `vacate` runs this while the collector is kept out.
-        let take = || unsafe {
-            let value = Self::value_in(slot.as_ptr()).cast::<T::Of<'gc>>();
+        let take = |slot: NonNull<Slot>| unsafe {
+            let value = Self::value_in(slot.as_ptr()).cast::<V>();
             if Self::INLINE { value.read() } else { *Box::from_raw(value) }
         };
         // SAFETY: the caller's promise.
-        unsafe { RootStack::vacate(self.stack(), slot, take) }
+        unsafe { RootStack::vacate(self.stack(), self.slot, take) }
     }
 }

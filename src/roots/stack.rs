@@ -18,10 +18,44 @@ const CHUNK_SLOTS: usize = 64;
 
 type Chunk = [Slot; CHUNK_SLOTS];
 
+crate::sync::thread_local! {
+    /// The stack that this thread has entered, if any, and its free list. At a fixed address, the list
+    /// is reached without the chain of loads that would otherwise delay each push and pop.
+    static ENTERED: (Cell<*const RootStack>, FreeList) =
+        const { (Cell::new(ptr::null()), FreeList(Cell::new(ptr::null_mut()))) };
+}
+
+/// Linked through the slots' payloads.
+struct FreeList(Cell<*mut Slot>);
+
+impl FreeList {
+    /// # Safety
+    ///
+    /// The caller has the list's stack to itself.
+    #[inline(always)]
+    unsafe fn pop(&self) -> Option<NonNull<Slot>> {
+        let slot = NonNull::new(self.0.get())?;
+        // SAFETY: a free slot holds the next.
+        self.0.set(unsafe { *Slot::payload(slot.as_ptr()) });
+        Some(slot)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::pop`]; `slot` is of that stack, and holds no value.
+    #[inline(always)]
+    unsafe fn push(&self, slot: *mut Slot) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (*slot).visit = None;
+            *Slot::payload(slot) = self.0.replace(slot);
+        }
+    }
+}
+
 pub(crate) struct RootStack {
-    free: Cell<*mut Slot>,
-    /// The stack's thread is inside the heap. Only that thread reads or writes this.
-    entered: Cell<bool>,
+    /// Out of date while the stack is entered.
+    free: FreeList,
     heap_id: u64,
     limit: usize,
     locked: Mutex<Locked>,
@@ -41,16 +75,30 @@ unsafe impl Sync for RootStack {}
 
 impl RootStack {
     pub fn new(heap_id: u64, limit: usize) -> Arc<Self> {
-        let (free, entered) = (Cell::new(ptr::null_mut()), Cell::new(false));
-        Arc::new(Self { free, entered, heap_id, limit, locked: Mutex::new(Locked::default()) })
+        let free = FreeList(Cell::new(ptr::null_mut()));
+        Arc::new(Self { free, heap_id, limit, locked: Mutex::new(Locked::default()) })
     }
 
     /// # Safety
     ///
-    /// This is the stack's thread, and no collection runs while the flag is set.
+    /// This is the stack's thread. Until [`Self::leave`], no collection runs and it enters no other.
     #[inline(always)]
-    pub unsafe fn set_entered(&self, entered: bool) {
-        self.entered.set(entered);
+    pub unsafe fn enter(&self) {
+        ENTERED.with(|(stack, free)| {
+            stack.set(self);
+            free.0.set(self.free.0.get());
+        });
+    }
+
+    /// # Safety
+    ///
+    /// This thread has entered the stack.
+    #[inline(always)]
+    pub unsafe fn leave(&self) {
+        ENTERED.with(|(stack, free)| {
+            stack.set(ptr::null());
+            self.free.0.set(free.0.get());
+        });
     }
 
     /// # Safety
@@ -59,12 +107,14 @@ impl RootStack {
     /// heap lifetimes.
     #[inline(always)]
     pub unsafe fn push<T: Trace, V: Trace>(&self, value: V) -> Result<Rooted<T>, StackOverflow> {
-        let slot = match NonNull::new(self.free.get()) {
-            Some(slot) => slot,
-            None => self.grow_unlocked()?,
-        };
-        // SAFETY: the collector is kept out.
-        Ok(unsafe { self.occupy(slot, value) })
+        // SAFETY: the stack is entered, so the collector is kept out.
+        unsafe {
+            let slot = match ENTERED.with(|(_, free)| free.pop()) {
+                Some(slot) => slot,
+                None => self.grow_entered()?,
+            };
+            Ok(Rooted::fill(slot, value))
+        }
     }
 
     /// Like [`Self::push`], for a stack that no thread enters.
@@ -74,46 +124,27 @@ impl RootStack {
     /// This thread is inside the heap that `value` points into. The stack outlives the result.
     pub unsafe fn push_shared<T: Trace, V: Trace>(&self, value: V) -> Rooted<T> {
         let mut locked = self.locked.lock();
-        let slot = NonNull::new(self.free.get()).unwrap_or_else(|| self.grow(&mut locked));
         // SAFETY: the lock is held.
-        unsafe { self.occupy(slot, value) }
-    }
-
-    /// `slot` heads the free list.
-    #[inline(always)]
-    unsafe fn occupy<T: Trace, V: Trace>(&self, slot: NonNull<Slot>, value: V) -> Rooted<T> {
-        // SAFETY: the caller has the stack to itself, and a free slot holds the next.
-        unsafe {
-            self.free.set(*Slot::payload(slot.as_ptr()));
-            Rooted::fill(slot, value)
-        }
+        unsafe { Rooted::fill(self.free.pop().unwrap_or_else(|| self.grow(&mut locked, &self.free)), value) }
     }
 
     #[cold]
-    fn grow_unlocked(&self) -> Result<NonNull<Slot>, StackOverflow> {
+    fn grow_entered(&self) -> Result<NonNull<Slot>, StackOverflow> {
         let mut locked = self.locked.lock();
         if (locked.chunks.len() + 1) * size_of::<Chunk>() > self.limit.max(size_of::<Chunk>()) {
             return Err(StackOverflow { limit: self.limit });
         }
-        Ok(self.grow(&mut locked))
+        Ok(ENTERED.with(|(_, free)| self.grow(&mut locked, free)))
     }
 
-    fn grow(&self, locked: &mut Locked) -> NonNull<Slot> {
+    /// Adds a chunk. Returns its first slot, and puts the rest on `free`, which is this stack's list.
+    fn grow(&self, locked: &mut Locked, free: &FreeList) -> NonNull<Slot> {
         let empty = |_| Slot { stack: NonNull::from(self), visit: None, payload: MaybeUninit::uninit() };
         let chunk = NonNull::from(Box::leak(Box::<Chunk>::new(std::array::from_fn(empty))));
         locked.chunks.push(chunk);
         // SAFETY: the slots are new.
-        slots(chunk).rev().for_each(|slot| unsafe { self.list_as_free(slot) });
+        slots(chunk).rev().take(CHUNK_SLOTS - 1).for_each(|slot| unsafe { free.push(slot) });
         chunk.cast()
-    }
-
-    #[inline(always)]
-    unsafe fn list_as_free(&self, slot: *mut Slot) {
-        // SAFETY: the caller has the stack to itself, and the slot holds no value.
-        unsafe {
-            (*slot).visit = None;
-            *Slot::payload(slot) = self.free.replace(slot);
-        }
     }
 
     /// Calls `take` and frees `slot`, with the collector kept out.
@@ -122,27 +153,35 @@ impl RootStack {
     ///
     /// `slot` is an occupied one of `stack`. Unless the stack is a shared one, this is its thread.
     #[inline(always)]
-    pub(super) unsafe fn vacate<R>(stack: NonNull<Self>, slot: NonNull<Slot>, take: impl FnOnce() -> R) -> R {
+    pub(super) unsafe fn vacate<R>(
+        stack: NonNull<Self>,
+        slot: NonNull<Slot>,
+        take: impl FnOnce(NonNull<Slot>) -> R,
+    ) -> R {
         // SAFETY: the stack outlives its occupied slots; entered, this thread has it to itself.
         unsafe {
-            if !stack.as_ref().entered.get() {
+            if ENTERED.with(|(entered, _)| entered.get()) != stack.as_ptr() {
                 return Self::vacate_outside(stack, slot, take);
             }
-            let value = take();
-            stack.as_ref().list_as_free(slot.as_ptr());
+            let value = take(slot);
+            ENTERED.with(|(_, free)| free.push(slot.as_ptr()));
             value
         }
     }
 
     #[cold]
     #[inline(never)]
-    unsafe fn vacate_outside<R>(stack: NonNull<Self>, slot: NonNull<Slot>, take: impl FnOnce() -> R) -> R {
+    unsafe fn vacate_outside<R>(
+        stack: NonNull<Self>,
+        slot: NonNull<Slot>,
+        take: impl FnOnce(NonNull<Slot>) -> R,
+    ) -> R {
         // SAFETY: the stack lives at least until `last_owner` is dropped, after its last use.
         let stack = unsafe { stack.as_ref() };
         let mut locked = stack.locked.lock();
-        let value = take();
+        let value = take(slot);
         // SAFETY: the lock is held, and the value has been taken.
-        unsafe { stack.list_as_free(slot.as_ptr()) };
+        unsafe { stack.free.push(slot.as_ptr()) };
         let last_owner = locked.orphaned.take_if(|(_, roots)| {
             *roots -= 1;
             *roots == 0
@@ -181,7 +220,7 @@ impl RootStack {
         let chunks = &mut self.locked.lock().chunks;
         visitor.searched += chunks.len() * size_of::<Chunk>();
         let may_shrink = chunks.len() > 1;
-        self.free.set(ptr::null_mut());
+        self.free.0.set(ptr::null_mut());
         // SAFETY: the lock is held, and no thread is inside the heap to borrow a value.
         chunks.retain(|&chunk| unsafe {
             if may_shrink && !slots(chunk).any(|slot| is_occupied(slot)) {
@@ -191,7 +230,7 @@ impl RootStack {
             for slot in slots(chunk).rev() {
                 match (*slot).visit {
                     Some(visit) => visit(slot, visitor),
-                    None => self.list_as_free(slot),
+                    None => self.free.push(slot),
                 }
             }
             true
