@@ -61,6 +61,8 @@ mod manual {
     mod pauses {}
     #[doc = include_str!("../docs/flags.md")]
     mod flags {}
+    #[doc = include_str!("../docs/interpreter.md")]
+    mod interpreter {}
     #[doc = include_str!("../docs/collections.md")]
     mod collections {}
     #[doc = include_str!("../docs/weak.md")]

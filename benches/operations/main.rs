@@ -8,10 +8,12 @@ mod allocation;
 mod barrier;
 mod collections;
 mod contest;
+mod evaluator;
 mod heap;
 mod pauses;
 mod roots;
 mod threads;
+mod values;
 mod weak;
 
 use std::time::Duration;
@@ -28,6 +30,8 @@ fn main() {
     allocation::bench(&mut criterion);
     barrier::bench(&mut criterion);
     roots::bench(&mut criterion);
+    values::bench(&mut criterion);
+    evaluator::bench(&mut criterion);
     heap::bench(&mut criterion);
     threads::bench(&mut criterion);
     collections::bench(&mut criterion);

@@ -98,11 +98,38 @@ impl Mutator {
 macro_rules! safepoint {
     ($m:expr $(, $local:ident)* $(,)?) => {
         if $crate::Mutator::collection_due($m) {
-            let carried = $crate::Mutator::root($m, $crate::__nest!($($local)*));
-            $crate::Mutator::safepoint($m);
-            $crate::__nest!($($local)*) = $crate::Root::into_inner(carried, $m);
+            $crate::carry!($m, [$($local),*], $crate::Mutator::safepoint($m));
         }
     };
+}
+
+/// Carries `mut` locals across an expression that may collect, in one root, and gives its value.
+///
+/// ```
+/// use tenure::{Gc, Heap, Mutator, carry};
+///
+/// fn compute(m: &mut Mutator) -> usize {
+///     m.collect_full();
+///     2
+/// }
+///
+/// Heap::default().enter(|m| {
+///     let (mut left, mut right) = (Gc::from_str(m, "a"), Gc::from_str(m, "b"));
+///     let times = carry!(m, [left, right], compute(m));
+///     assert_eq!(format!("{left}{right}").repeat(times), "abab");
+/// });
+/// ```
+#[macro_export]
+macro_rules! carry {
+    ($m:expr, [], $collecting:expr $(,)?) => {
+        $collecting
+    };
+    ($m:expr, [$($local:ident),* $(,)?], $collecting:expr $(,)?) => {{
+        let carried = $crate::Mutator::root($m, $crate::__nest!($($local)*));
+        let result = $collecting;
+        $crate::__nest!($($local)*) = $crate::Root::into_inner(carried, $m);
+        result
+    }};
 }
 
 /// Any number of names as nested pairs.

@@ -101,18 +101,21 @@ macro_rules! packable {
             $($(#[$variant_attribute])* $variant $(($type))?),+
         }
 
+        #[allow(unused_parens)]
         const _: () = {
             enum __Index { $($variant),+ }
+
+            // Here rather than in the methods, so that `cargo check` reports a failure.
+            const fn __check $(<$gc>)? (_: ::core::marker::PhantomData<$name $(<$gc>)?>) {
+                $crate::__Word::check(&[$($crate::__Word::kind::<($($type)?)>()),+]);
+            }
+            __check(::core::marker::PhantomData);
 
             // SAFETY: `__Index` numbers the variants. Payload types are inferred from the enum as
             // compiled, not taken from the tokens, which an attribute or a macro could make mean another.
             unsafe impl $(<$gc>)? $crate::Pack for $name $(<$gc>)? {
                 #[inline(always)]
                 fn __encode(self) -> $crate::__Word {
-                    const {
-                        let floats = 0 $($(+ $crate::__Word::count_floats::<$type>())?)+;
-                        ::core::assert!(floats <= 1, "only one variant can hold an `f64`");
-                    }
                     #[allow(unused_variables)]
                     let payload = ();
                     match self {$(

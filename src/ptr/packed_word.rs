@@ -86,8 +86,21 @@ impl Word {
         unsafe { std::hint::unreachable_unchecked() }
     }
 
-    pub const fn count_floats<P: Payload>() -> usize {
-        matches!(P::KIND, Kind::Float) as usize
+    pub const fn kind<P: Payload>() -> Kind {
+        P::KIND
+    }
+
+    /// Panics unless variants of these kinds can be told apart.
+    pub const fn check(mut kinds: &[Kind]) {
+        let mut has_float = false;
+        while let [rest @ .., kind] = kinds {
+            tag(rest.len(), *kind);
+            if matches!(kind, Kind::Float) {
+                assert!(!has_float, "only one variant can hold an `f64`");
+                has_float = true;
+            }
+            kinds = rest;
+        }
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 use tenure::{Gc, GcCell, Heap, OutOfMemoryKind, Trace};
 
-use super::{after_each_move, in_each_heap};
+use crate::fixtures::{after_each_move, in_each_heap};
 
 #[test]
 fn a_string_keeps_its_header_and_text_at_every_length() {

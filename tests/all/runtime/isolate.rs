@@ -5,7 +5,7 @@ use std::thread;
 
 use tenure::{Gc, GcCell, Heap, HeapConfig, Isolate, Mutator, Root, Trace};
 
-use super::{configs, panic_message};
+use crate::fixtures::{panic_message, with_each_heap};
 
 #[derive(Trace)]
 struct Node<'gc> {
@@ -31,8 +31,8 @@ fn values(list: &mut List) -> Vec<usize> {
 
 #[test]
 fn writes_made_on_threads_that_have_ended_survive() {
-    for config in configs() {
-        let mut list = list(config, 0);
+    with_each_heap(|heap| {
+        let mut list = list(heap.config().clone(), 0);
         list.enter(|m, _| m.collect_full());
         for value in (1..=8).rev() {
             let insert = move || {
@@ -46,15 +46,15 @@ fn writes_made_on_threads_that_have_ended_survive() {
             list = thread::spawn(insert).join().unwrap();
         }
         assert_eq!(values(&mut list), Vec::from_iter(0..=8));
-    }
+    });
 }
 
 #[test]
 fn roots_left_on_a_thread_are_kept_up_to_date_and_can_be_dropped_meanwhile() {
     thread_local!(static LEFT: RefCell<Vec<Root<Gc<'static, usize>>>> = const { RefCell::new(Vec::new()) });
 
-    for config in configs() {
-        let mut list = list(config, 0);
+    with_each_heap(|heap| {
+        let mut list = list(heap.config().clone(), 0);
         list.enter(|m, _| LEFT.set((0..1000_usize).map(|value| m.root(Gc::new(m, value))).collect()));
         let start = Barrier::new(2);
         thread::scope(|scope| {
@@ -66,7 +66,7 @@ fn roots_left_on_a_thread_are_kept_up_to_date_and_can_be_dropped_meanwhile() {
             LEFT.with_borrow_mut(|roots| drop(roots.drain(..999)));
         });
         assert_eq!(list.enter(|m, _| LEFT.with_borrow(|roots| *roots[0].get(m))), 999);
-    }
+    });
 }
 
 #[test]

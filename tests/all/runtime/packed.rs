@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use tenure::{Erased, Gc, GcCell, Heap, Mutator, Pack, Packed, Share, Trace, packable};
 
-use super::{after_each_move, in_each_heap};
+use crate::fixtures::{after_each_move, in_each_heap};
 
 packable! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Trace, Share)]

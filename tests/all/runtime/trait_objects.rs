@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::thread;
 
 use tenure::{
-    Erased, Gc, GcAtomic, GcCell, HeaderSlice, HeaderStr, Heap, Mutator, Share, Trace, coerce, trait_object,
+    Erased, Gc, GcAtomic, GcCell, HeaderSlice, HeaderStr, Heap, Mutator, Share, Trace, Weak, coerce,
+    trait_object,
 };
 
-use super::{after_each_move, in_each_heap};
+use crate::fixtures::{after_each_move, in_each_heap};
 
 trait Area {
     fn area(&self) -> u64;
@@ -130,6 +131,18 @@ fn a_trait_object_is_dropped_once_as_its_own_type() {
         drop(shape);
         m.collect_full();
         assert_eq!(Arc::strong_count(&owner), 1);
+    });
+}
+
+#[test]
+fn a_weak_pointer_gives_back_a_trait_object() {
+    in_each_heap(|m| {
+        let shape = coerce!(Gc::new(m, Aligned(3)) => dyn Area);
+        let (strong, weak) = (m.root(shape), m.root(Weak::new(m, shape)));
+        after_each_move(m, |m| assert_eq!(weak.get(m).upgrade().unwrap().area(), 3));
+        drop(strong);
+        m.collect_full();
+        assert!(weak.get(m).upgrade().is_none());
     });
 }
 
