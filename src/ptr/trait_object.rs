@@ -48,7 +48,7 @@ pub(super) unsafe fn value<D: ?Sized>(word: Address) -> *const D {
     }
 }
 
-impl<'gc, D: ?Sized + TraitObject> Gc<'gc, D> {
+impl<'gc, D: ?Sized> Gc<'gc, D> {
     /// # Safety
     ///
     /// `coerce` does nothing but an implicit coercion.
@@ -56,6 +56,7 @@ impl<'gc, D: ?Sized + TraitObject> Gc<'gc, D> {
     #[inline]
     pub unsafe fn __coerce<T: ?Sized + Pointee>(source: Gc<'gc, T>, coerce: fn(*const T) -> *const D) -> Self
     where
+        D: TraitObject,
         Gc<'gc, T>: In<'gc>,
         Self: In<'gc>,
     {
