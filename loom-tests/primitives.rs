@@ -127,6 +127,10 @@ impl<T> Injector<T> {
 
 /// Loom's threads share one real thread, so each needs loom's own kind of thread-local.
 macro_rules! local_key {
+    // Loom's cells cannot be made in a constant.
+    ($(#[$attribute:meta])* static $name:ident: $type:ty = const { $value:expr };) => {
+        crate::sync::thread_local!($(#[$attribute])* static $name: $type = $value;);
+    };
     ($($(#[$attribute:meta])* static $name:ident: $type:ty = $value:expr;)*) => {$(
         $(#[$attribute])*
         static $name: crate::sync::LocalKey<$type> = {
