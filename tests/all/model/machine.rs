@@ -127,8 +127,8 @@ impl Machine {
                 for (index, &kind) in kinds.iter().cycle().take(count).enumerate() {
                     let object = self.create(m, kind, 2, &[brood[index / 2], brood[index / 3]])?;
                     let garbage = self.create(m, Kind::Empty, 0, &[])?;
-                    self.link(m, object, brood[index].unwrap_or(object));
-                    self.link(m, object, garbage);
+                    self.link(m, object, brood[index].unwrap_or(object), brood[index]);
+                    self.link(m, object, garbage, Some(garbage));
                     brood.push(Some(object));
                 }
                 brood.reverse();
@@ -166,11 +166,11 @@ impl Machine {
             }
             Step::Link { ref owner, ref key, chain } => {
                 let (owner, key) = (self.follow(m, owner)?, self.follow(m, key)?);
-                (0..chain).try_fold(key, |key, _| self.link(m, owner, key))?;
+                (0..chain).try_fold(key, |key, _| self.link(m, owner, key, Some(key)))?;
             }
             Step::Weaken { ref from, index, ref owner } => {
                 let (owner, key) = (self.follow(m, owner)?, self.take(m, from, index)??);
-                self.link(m, owner, key)?;
+                self.link(m, owner, key, None)?;
             }
             Step::Revive { ref owner, index, ref into } => {
                 let owner = self.follow(m, owner)?;
@@ -270,13 +270,19 @@ impl Machine {
         Some(Reference { id: new, pointer })
     }
 
-    /// Returns the new value, which points back to `key`.
-    fn link<'gc>(&mut self, m: &'gc Mutator, owner: Reference<'gc>, key: Reference<'gc>) -> Value<'gc> {
+    /// Returns the new value, which points to `child`.
+    fn link<'gc>(
+        &mut self,
+        m: &'gc Mutator,
+        owner: Reference<'gc>,
+        key: Reference<'gc>,
+        child: Value<'gc>,
+    ) -> Value<'gc> {
         let Pointer::Links(links) = owner.pointer else { return None };
         if self.graph.objects[owner.id].links.iter().any(|link| link.0 == key.id) {
             return None;
         }
-        let value = self.create(m, Kind::Counted, 2, &[Some(key)]);
+        let value = self.create(m, Kind::Counted, 2, &[child]);
         self.graph.objects[owner.id].links.push((key.id, id(value)?));
         links.add(m, key, value);
         value

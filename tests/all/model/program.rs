@@ -68,7 +68,7 @@ pub enum Step {
         key: Path,
         chain: usize,
     },
-    /// Takes a pointer out of its slot, and makes it a key.
+    /// Takes a pointer out of its slot, and makes it a key that its value does not lead to.
     Weaken {
         from: Path,
         index: usize,
