@@ -121,7 +121,7 @@ impl Shared {
 
     /// Makes a collection due, unless the last stop was called off too recently.
     pub fn request_collection(&self) {
-        if !self.world.is_due() && self.patience.lock().may_retry(self.is_short_of_room()) {
+        if !self.world.is_due() && self.patience.lock().may_retry(self.is_short_of_room(), self.eden_used()) {
             self.world.set_due(true);
         }
     }

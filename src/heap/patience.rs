@@ -11,6 +11,8 @@ const LONG_WAIT: u32 = 200;
 pub(super) struct Patience {
     failures: u32,
     retry_at: Option<Instant>,
+    /// A thread that was only slow is long back by the time Eden holds this much.
+    retry_when_used: usize,
     has_waited_long: bool,
     pub stuck: Vec<Arc<str>>,
 }
@@ -26,16 +28,20 @@ impl Patience {
         stuck: Vec<Arc<str>>,
         timeout: Duration,
         was_short_of_room: bool,
+        eden_used: usize,
     ) -> Duration {
         let delay = self.wait(timeout, false);
         self.failures = self.failures.saturating_add(1);
         self.retry_at = Instant::now().checked_add(delay);
+        self.retry_when_used = eden_used + eden_used.max(32 << 20);
         self.has_waited_long |= was_short_of_room;
         self.stuck = stuck;
         delay
     }
 
-    pub fn may_retry(&self, is_short_of_room: bool) -> bool {
-        (is_short_of_room && !self.has_waited_long) || self.retry_at.is_none_or(|at| Instant::now() >= at)
+    pub fn may_retry(&self, is_short_of_room: bool, eden_used: usize) -> bool {
+        (is_short_of_room && !self.has_waited_long)
+            || eden_used >= self.retry_when_used
+            || self.retry_at.is_none_or(|at| Instant::now() >= at)
     }
 }

@@ -46,7 +46,12 @@ impl Shared {
                 Ok(stopped) => stopped,
                 Err(_) if matches!(request, Request::Idle { .. }) => return false,
                 Err(stuck) => {
-                    let delay = self.patience.lock().called_off(stuck.clone(), timeout, is_short_of_room);
+                    let delay = self.patience.lock().called_off(
+                        stuck.clone(),
+                        timeout,
+                        is_short_of_room,
+                        self.eden_used(),
+                    );
                     self.world.set_due(self.is_stressed());
                     drop(collection);
                     self.observer.called_off(&stuck, started.elapsed());
