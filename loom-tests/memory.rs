@@ -10,7 +10,7 @@ use crate::space::{Bump, Memory};
 use crate::sync::AtomicPtr;
 
 fn memory() -> Arc<Memory> {
-    let (memory, [old, ..]) = Memory::reserve([WORD; 4], false).unwrap();
+    let (memory, [old, ..]) = Memory::reserve([WORD; 4], [0; 4]).unwrap();
     old.touch(&memory, old.span.start + WORD);
     Arc::new(memory)
 }

@@ -52,6 +52,8 @@ pub(super) struct Sweep {
     /// The part whose holes have not been measured.
     rest: Span,
     hole_bytes: usize,
+    /// Holes beyond this many bytes go back to the system. The first ones are about to be filled.
+    holes_to_keep: usize,
     live: usize,
     /// The entries of the old destructor list below this have not been checked.
     unchecked: usize,
@@ -168,11 +170,19 @@ impl Collector {
                     return Some((if has_begun { CycleStep::Mark } else { CycleStep::InitialMark }, None));
                 }
                 let (owned, swept) = (cycle.marking.owned, spaces.old.adopt_marks(&spaces.memory));
+                let holes_to_keep = 2 * cycle.marking.scanned + (16 << 20);
                 self.off_heap = mem::take(&mut cycle.off_heap);
                 self.forget_cards_of_the_dead(spaces);
                 let unchecked = self.droppable.old.len();
-                self.cycle =
-                    Cycle::Sweeping(Sweep { swept, rest: swept, hole_bytes: 0, live: 0, unchecked, owned });
+                self.cycle = Cycle::Sweeping(Sweep {
+                    swept,
+                    rest: swept,
+                    hole_bytes: 0,
+                    holes_to_keep,
+                    live: 0,
+                    unchecked,
+                    owned,
+                });
                 Some((CycleStep::Remark, None))
             }
             Cycle::Sweeping(sweep) => {
@@ -256,7 +266,7 @@ impl Sweep {
                 if stress || cfg!(tenure_asan) {
                     spaces.old.poison_the_dead(memory, part);
                 }
-                if holes == HUGE_PAGE {
+                if holes == HUGE_PAGE && self.hole_bytes > self.holes_to_keep {
                     memory.release(part);
                 }
             }

@@ -182,7 +182,7 @@ impl State {
 
         // What is left of the budget, but enough to make progress when the copying took it all.
         let budget = settings.max_pause.unwrap_or(DEFAULT_SLICE);
-        let mut deadline = record.started + sample.pause.saturating_add(budget / 3).max(budget.mul_f64(0.8));
+        let mut deadline = record.started + sample.pause.saturating_add(budget / 3).max(budget.mul_f64(0.7));
         if let Request::Idle { deadline: end_of_idle } = request {
             deadline = deadline.min(end_of_idle);
         }

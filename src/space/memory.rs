@@ -20,15 +20,15 @@ use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicBool, AtomicUsize};
 
 /// A space of this size is likely to go on growing.
-const PREFAULT_FROM: usize = 6 << 20;
+const PREFAULT_FROM: usize = 4 << 20;
 /// How far ahead of such a space its pages are faulted in.
-const PREFAULT_AHEAD: usize = 2 * HUGE_PAGE;
+const PREFAULT_AHEAD: usize = 3 * HUGE_PAGE;
 
 type OffsetsPlace = TablePlace<AtomicUsize, BLOCK>;
 
 pub struct Memory {
     reservation: Arc<Reservation>,
-    prefaulter: Option<Prefaulter>,
+    prefaulter: Prefaulter,
     /// Every space.
     pub heap: Span,
     pub young: Span,
@@ -42,8 +42,9 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Reserves spaces of at least these sizes: old, the two survivors, and Eden.
-    pub fn reserve(sizes: [usize; 4], prefault: bool) -> Result<(Self, [Extent; 4]), HeapError> {
+    /// Reserves spaces of at least these sizes: old, the two survivors, and Eden. So many bytes of
+    /// each may be faulted in ahead of need.
+    pub fn reserve(sizes: [usize; 4], prefaultable: [usize; 4]) -> Result<(Self, [Extent; 4]), HeapError> {
         let sizes = sizes.map(|size| size.next_multiple_of(HUGE_PAGE));
         let (old_size, total) = (sizes[0], sizes.iter().sum());
         let bytes = total
@@ -57,8 +58,12 @@ impl Memory {
 
         let mut spare = reservation.span();
         let (heap, old) = (Span::at(spare.start, total), Span::at(spare.start, old_size));
-        let extents = sizes.map(|size| Extent {
-            span: Span::at(spare.take(size).expect("the reservation includes every space"), size),
+        let extents = std::array::from_fn(|space| Extent {
+            span: Span::at(
+                spare.take(sizes[space]).expect("the reservation includes every space"),
+                sizes[space],
+            ),
+            prefaultable: if Reservation::CAN_POPULATE { prefaultable[space] } else { 0 },
             touched: AtomicUsize::new(0),
         });
         // SAFETY: what is left of the reservation is untouched, and lives as long as the tables.
@@ -73,7 +78,7 @@ impl Memory {
                 bitmaps: [(); 2].map(|()| TablePlace::carve(&mut spare, heap)),
                 swapped: AtomicBool::new(false),
                 reservation: Arc::new(reservation),
-                prefaulter: (prefault && Reservation::CAN_POPULATE).then(Prefaulter::default),
+                prefaulter: Prefaulter::default(),
             }
         };
         Ok((memory, extents))
@@ -187,6 +192,7 @@ impl Memory {
 pub struct Extent {
     pub span: Span,
     touched: AtomicUsize,
+    prefaultable: usize,
 }
 
 impl Extent {
@@ -218,9 +224,9 @@ impl Extent {
         if !fresh.is_empty() {
             memory.with_tables(fresh).into_iter().for_each(|span| memory.reservation.commit(span));
             self.touched.fetch_max(fresh.end - self.span.start, Release);
-            if let Some(prefaulter) = memory.prefaulter.as_ref().filter(|_| before >= PREFAULT_FROM) {
-                let end = self.span.end.min(fresh.end + PREFAULT_AHEAD);
-                prefaulter.request(&memory.reservation, Span { start: fresh.end, end });
+            let end = (self.span.start + self.prefaultable).min(fresh.end + PREFAULT_AHEAD);
+            if before >= PREFAULT_FROM && end > fresh.end {
+                memory.prefaulter.request(&memory.reservation, Span { start: fresh.end, end });
             }
         }
     }

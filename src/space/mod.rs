@@ -75,8 +75,16 @@ impl Spaces {
         let (_, survivor) = split_young(settings.max_young_size, settings.survivor_ratio);
         let eden = settings.max_young_size + settings.overflow_allowance;
         let has_spare_core = settings.gc_threads > 1 && settings.parallel_young != Some(false);
+        // Only as far as leaves the bound on resident memory intact.
+        let prefaultable = [
+            settings.max_size - settings.max_young_size,
+            survivor,
+            survivor,
+            settings.overflow_allowance / 4,
+        ]
+        .map(|bytes| if has_spare_core { bytes } else { 0 });
         let (memory, [old, first, second, eden]) =
-            Memory::reserve([old, survivor, survivor, eden], has_spare_core)?;
+            Memory::reserve([old, survivor, survivor, eden], prefaultable)?;
         let [first, second, eden] =
             [first, second, eden].map(|extent| Young { extent, bump: Bump::default() });
         Ok(Self { memory, eden, survivors: [first, second], old: Old::new(old), from: AtomicUsize::new(0) })

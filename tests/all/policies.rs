@@ -181,25 +181,29 @@ fn pinned_sizes_hold_whatever_survives() {
 }
 
 #[test]
-fn an_open_young_size_grows_with_survival_but_within_its_bounds() {
-    let young_sizes = |flags: &str| {
+fn an_open_young_size_grows_only_while_objects_die_in_it() {
+    /// The young size at first, at its largest while each 4 KiB object lives for `lifetime` more of
+    /// them, and after a phase in which everything dies at once.
+    fn young_sizes(flags: &str, lifetime: usize) -> (usize, usize, usize) {
         heap(&format!("-Xmx256m {flags}")).enter(|m| {
             let first = young_size(&m.stats());
-            let mut live = tenure::Root::<Vec<Gc<[Gc<[u64; 31]>]>>>::new(m, Vec::new());
-            let grow = |_| {
-                let fresh: Vec<_> = (0..400).map(|_| Gc::new(m, [0_u64; 31])).collect();
-                live.borrow_mut(m).push(Gc::from_slice(m, &fresh));
+            let (mut ring, text) = (keep(m, lifetime, 4 * KIB), filler(4 * KIB));
+            let replace = |step: usize| {
+                ring.borrow_mut(m)[step % lifetime] = Gc::from_str(m, &text);
                 m.safepoint();
                 young_size(&m.stats())
             };
-            (first, (0..200).map(grow).max().unwrap(), young_size(&m.stats()))
+            let largest = (0..16_000).map(replace).max().unwrap();
+            churn(m, 1024 * MIB, 64 * KIB);
+            (first, largest, young_size(&m.stats()))
         })
-    };
-    let (first, largest, _) = young_sizes("");
-    assert!(largest > first);
-    assert_eq!(young_sizes("-XX:NewSize=256k -XX:MaxNewSize=512k").1, 512 * KIB);
-    assert!(young_sizes("-XX:MaxGCPauseMillis=0.001").2 < first);
-    assert_eq!(young_sizes("-XX:MaxGCPauseMillis=0.001 -XX:NewSize=1m").2, MIB);
+    }
+    let (first, largest, last) = young_sizes("", 800);
+    assert!(largest > first && last == first, "{first}, {largest}, {last}");
+    assert_eq!(young_sizes("", 16_000).1, first);
+    assert_eq!(young_sizes("-XX:NewSize=256k -XX:MaxNewSize=512k", 800).1, 512 * KIB);
+    assert!(young_sizes("-XX:MaxGCPauseMillis=0.0001", 800).1 < first);
+    assert_eq!(young_sizes("-XX:MaxGCPauseMillis=0.0001 -XX:NewSize=1m", 800).1, MIB);
 }
 
 #[test]
