@@ -93,7 +93,7 @@ impl State {
         if settings.verify_before_gc {
             self.verify(&mut pause, "before a collection");
         }
-        self.make_room_to_copy(heap);
+        self.make_room_to_copy(heap, kind);
         match kind {
             Kind::Young => self.collect_young(heap, &mut pause, request, &mut record),
             Kind::Full => self.collect_full(heap, &mut pause, inspector, &mut record),
@@ -249,11 +249,17 @@ impl State {
     }
 
     /// Overflow pages kept from earlier must not stand beside the copies, or the heap could pass its bound.
-    fn make_room_to_copy(&self, heap: &Shared) {
+    fn make_room_to_copy(&self, heap: &Shared, kind: Kind) {
         let eden = &heap.spaces.eden;
         if eden.extent.touched() + eden.bump.used() > heap.config.settings().overflow_allowance {
             // SAFETY: the world is stopped, and nothing lies beyond what is used.
-            unsafe { eden.extent.trim(&heap.spaces.memory, eden.bump.used().max(eden.bump.capacity())) }
+            unsafe {
+                eden.extent.trim(&heap.spaces.memory, eden.bump.used().max(eden.bump.capacity()));
+                if kind == Kind::Full {
+                    let survivors = heap.spaces.survivors.iter();
+                    survivors.for_each(|space| space.extent.trim(&heap.spaces.memory, space.bump.used()));
+                }
+            }
         }
     }
 
