@@ -96,7 +96,7 @@ fn pointers_that_move_between_slices_are_found() {
 
 #[test]
 fn work_that_helpers_share_agrees_with_the_model() {
-    agrees_with_the_model(6, program::parallel(), program::bulky_program());
+    agrees_with_the_model(8, program::parallel(), program::bulky_program());
 }
 
 /// Too rare to leave to chance: the link must stay young for as long as the cycle takes.

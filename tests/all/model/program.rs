@@ -199,15 +199,19 @@ pub fn shuffling_step() -> impl Strategy<Value = Step> {
 pub fn bulky_program() -> impl Strategy<Value = Vec<Step>> {
     let small_kind = kind().prop_filter("it is large", |kind| !matches!(kind, Kind::Wide));
     let finish_cycle = Collection::Idle { micros: 10_000_000 };
-    let round = select(vec![[Collection::Minor; 2], [Collection::Minor, Collection::Full]]);
+    // The garbage pushes the new objects into Eden's overflow, whose pages are given back.
+    let round = (select(vec![Collection::Minor, Collection::Full]), 0..60_usize);
     (vec(small_kind, 2), 1500..3000_usize, vec(round, 2)).prop_map(move |(mut kinds, count, rounds)| {
         kinds.extend([Kind::Counted, Kind::Links, Kind::Pair]);
         let mut steps = vec![Step::Brood { kinds, count, into: Place::Root { index: 0, route: 0 } }];
-        for round in rounds {
-            steps.extend(round.map(Step::Collect));
+        for (collection, garbage) in rounds {
+            steps.extend([Collection::Minor, collection].map(Step::Collect));
+            steps.extend(vec![Step::Garbage { bytes: 100_000 }; garbage]);
             steps.push(Step::WrapEach(Path { root: 0, slots: Vec::new() }));
             steps.push(Step::Collect(finish_cycle));
         }
+        steps.extend(vec![Step::Garbage { bytes: 100_000 }; 50]);
+        steps.push(Step::WrapEach(Path { root: 0, slots: Vec::new() }));
         steps
     })
 }
