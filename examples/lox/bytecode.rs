@@ -9,6 +9,8 @@ use tenure::Trace;
 #[trace(leaf)]
 pub enum Op {
     Constant(u8),
+    /// A number that needs no more precision than this.
+    Small(f32),
     Nil,
     Bool(bool),
     Pop,
@@ -70,6 +72,16 @@ pub enum Op {
     },
     Inherit,
     Method {
+        name: u8,
+    },
+
+    // Common pairs, which the compiler fuses.
+    AddSmall(f32),
+    SubtractSmall(f32),
+    LessThanSmall(f32),
+    PopToLocal(u8),
+    GetPropertyOfLocal {
+        slot: u8,
         name: u8,
     },
 }

@@ -42,7 +42,7 @@ impl Failure {
         Self { code, message: message.to_string() }
     }
 
-    fn report(&self) {
+    fn report(self) {
         // If even this fails, the exit code is all that is left.
         writeln!(io::stderr(), "{}", self.message).ok();
     }
@@ -62,8 +62,9 @@ fn main() -> ExitCode {
     match on_deep_stack(|| run(&arguments, &mut out)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
+            let code = failure.code;
             failure.report();
-            failure.code.into()
+            code.into()
         }
     }
 }
@@ -79,7 +80,7 @@ fn on_deep_stack<T: Send>(body: impl FnOnce() -> Result<T, Failure> + Send) -> R
 fn run(arguments: &[OsString], out: &mut dyn Write) -> Result<(), Failure> {
     let start = || Lox::new(HeapConfig::from_env().map_err(|error| Failure::new(Failure::USAGE, error))?);
     match arguments {
-        [] => prompt(&mut start()?, io::stdin().lock(), out),
+        [] => prompt(&mut start()?, io::stdin().lock(), out, Failure::report),
         [path] => {
             let path = Path::new(path);
             let source = fs::read(path).map_err(|_| {
@@ -91,7 +92,12 @@ fn run(arguments: &[OsString], out: &mut dyn Write) -> Result<(), Failure> {
     }
 }
 
-fn prompt(lox: &mut Lox, mut input: impl BufRead, out: &mut dyn Write) -> Result<(), Failure> {
+fn prompt(
+    lox: &mut Lox,
+    mut input: impl BufRead,
+    out: &mut dyn Write,
+    mut report: impl FnMut(Failure),
+) -> Result<(), Failure> {
     loop {
         write!(out, "> ")?;
         out.flush()?;
@@ -100,8 +106,6 @@ fn prompt(lox: &mut Lox, mut input: impl BufRead, out: &mut dyn Write) -> Result
             writeln!(out)?;
             return Ok(out.flush()?);
         }
-        if let Err(failure) = lox.interpret(&line, out) {
-            failure.report();
-        }
+        lox.interpret(&line, out).unwrap_or_else(&mut report);
     }
 }

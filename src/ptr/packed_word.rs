@@ -54,7 +54,8 @@ impl Word {
     pub fn encode<const VARIANT: usize, P: Payload>(payload: P) -> Self {
         Self(payload.into_bits().map_addr(|bits| match P::KIND {
             // Only NaNs are larger, so no float can pass for anything else.
-            Kind::Float => bits.min(LAST_FLOAT),
+            Kind::Float if bits > LAST_FLOAT => plain_nan(),
+            Kind::Float => bits,
             _ => bits | const { tag(VARIANT, P::KIND) },
         }))
     }
@@ -113,6 +114,13 @@ impl Word {
             self.0 = compress(address).map_addr(|payload| payload | bits & !PAYLOAD);
         }
     }
+}
+
+/// Being cold, it makes the test a branch, which keeps it out of a chain of arithmetic.
+#[cold]
+#[inline]
+fn plain_nan() -> usize {
+    LAST_FLOAT
 }
 
 const fn tag(variant: usize, kind: Kind) -> usize {

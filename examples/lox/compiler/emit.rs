@@ -21,7 +21,8 @@ fn costs(op: Op) -> (usize, isize) {
         Not | Negate => (1, 0),
         Pop | Print | CloseUpvalue | Return | Inherit => (1, -1),
         Equal | Less | Greater | Add | Subtract | Multiply | Divide => (1, -1),
-        Constant(_) | GetLocal(_) | GetUpvalue(_) | GetGlobal(_) | Closure { .. } | Class { .. } => (2, 1),
+        Constant(_) | Small(_) => (2, 1),
+        GetLocal(_) | GetUpvalue(_) | GetGlobal(_) | Closure { .. } | Class { .. } => (2, 1),
         SetLocal(_) | SetUpvalue(_) | SetGlobal(_) | GetProperty { .. } => (2, 0),
         DefineGlobal(_) | SetProperty { .. } | GetSuper { .. } | Method { .. } => (2, -1),
         NotEqual | NotLess | NotGreater => (2, -1),
@@ -31,7 +32,23 @@ fn costs(op: Op) -> (usize, isize) {
         Call { arguments } => (2, -isize::from(arguments)),
         Invoke { arguments, .. } => (3, -isize::from(arguments)),
         SuperInvoke { arguments, .. } => (3, -isize::from(arguments) - 1),
+        AddSmall(_) | SubtractSmall(_) | LessThanSmall(_) | PopToLocal(_) | GetPropertyOfLocal { .. } => {
+            unreachable!("its parts are emitted instead")
+        }
     }
+}
+
+/// One instruction that does the work of two. The first cannot fail, so errors keep their line.
+fn fuse(first: Op, second: Op) -> Option<Op> {
+    use Op::*;
+    Some(match (first, second) {
+        (Small(number), Add) => AddSmall(number),
+        (Small(number), Subtract) => SubtractSmall(number),
+        (Small(number), Less) => LessThanSmall(number),
+        (SetLocal(slot), Pop) => PopToLocal(slot),
+        (GetLocal(slot), GetProperty { name }) => GetPropertyOfLocal { slot, name },
+        _ => return None,
+    })
 }
 
 impl<'s> Compiler<'s, '_> {
@@ -41,8 +58,14 @@ impl<'s> Compiler<'s, '_> {
         function.book_bytes += bytes;
         function.height += growth;
         function.prototype.slots = function.prototype.slots.max(function.height.max(0).cast_unsigned());
-        function.prototype.code.push(op);
-        function.prototype.lines.push(line);
+        let Prototype { code, lines, .. } = &mut function.prototype;
+        let fused = code[function.last_mark..].last().and_then(|&last| fuse(last, op));
+        if fused.is_some() {
+            code.pop();
+            lines.pop();
+        }
+        code.push(fused.unwrap_or(op));
+        lines.push(line);
     }
 
     pub fn emit_implicit_return(&mut self) {
@@ -53,7 +76,8 @@ impl<'s> Compiler<'s, '_> {
 
     pub fn here(&mut self) -> Mark {
         let function = self.function();
-        Mark { index: function.prototype.code.len(), book_bytes: function.book_bytes }
+        function.last_mark = function.prototype.code.len();
+        Mark { index: function.last_mark, book_bytes: function.book_bytes }
     }
 
     /// Emits a forward jump, whose target [`Self::land`] sets.
@@ -88,6 +112,12 @@ impl<'s> Compiler<'s, '_> {
     }
 
     pub fn emit_literal(&mut self, literal: Literal<'s>) {
+        if let Literal::Number(number) = literal
+            && f64::from(number as f32) == number
+        {
+            self.count_constant();
+            return self.emit(Op::Small(number as f32));
+        }
         let index = self.add_constant(literal, |prototype| &mut prototype.literals);
         self.emit(Op::Constant(index));
     }

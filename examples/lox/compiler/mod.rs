@@ -73,6 +73,8 @@ struct Function<'s> {
     scope_depth: usize,
     /// The stack slots in use after the last instruction.
     height: isize,
+    /// A jump may land at this instruction, so it is not fused with the one before.
+    last_mark: usize,
     /// What the book's compiler would have emitted by now. The language's limits are in these units.
     book_bytes: usize,
     book_constants: usize,
@@ -87,6 +89,7 @@ impl<'s> Function<'s> {
             locals: vec![Local { name: receiver, depth: Some(0), is_captured: false }],
             scope_depth: 0,
             height: 1,
+            last_mark: 0,
             book_bytes: 0,
             book_constants: 0,
         }

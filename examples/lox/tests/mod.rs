@@ -94,8 +94,9 @@ fn running_out_of_memory_is_a_run_time_error_after_which_the_vm_works() {
 fn the_prompt_keeps_globals_and_captured_variables_after_an_error() {
     let session = "var f;\n{ var x = \"kept\"; fun g() { print x; } f = g; -x; }\nprint;\nf();\n";
     for flags in SETTINGS {
-        let mut out = Vec::new();
-        prompt(&mut lox(flags), session.as_bytes(), &mut out).unwrap();
+        let (mut out, mut codes) = (Vec::new(), Vec::new());
+        prompt(&mut lox(flags), session.as_bytes(), &mut out, |failure| codes.push(failure.code)).unwrap();
+        assert_eq!(codes, [70, 65]);
         assert_eq!(out, b"> > > > kept\n> \n");
     }
 }

@@ -65,12 +65,14 @@ impl<'gc> Burst<'_, 'gc> {
             let mut pause = None;
             match *op {
                 Op::Constant(index) => self.push(self.frame.closure.header.constants[usize::from(index)]),
+                Op::Small(number) => self.push(small(number)),
                 Op::Nil => self.push(Kind::Nil.pack()),
                 Op::Bool(truth) => self.push(Kind::Bool(truth).pack()),
                 Op::Pop => self.top -= 1,
 
                 Op::GetLocal(slot) => self.push(self.stack[self.frame.base + usize::from(slot)]),
                 Op::SetLocal(slot) => self.stack[self.frame.base + usize::from(slot)] = self.peek(0),
+                Op::PopToLocal(slot) => self.stack[self.frame.base + usize::from(slot)] = self.pop(),
                 Op::GetUpvalue(index) => {
                     self.push(match self.frame.closure.slice[usize::from(index)].get() {
                         Variable::OnStack(slot) => self.stack[slot],
@@ -92,6 +94,10 @@ impl<'gc> Burst<'_, 'gc> {
                 Op::SetGlobal(slot) => *self.runtime.global(slot)? = self.peek(0),
 
                 Op::GetProperty { name } => self.get_property(self.name(name))?,
+                Op::GetPropertyOfLocal { slot, name } => {
+                    self.push(self.stack[self.frame.base + usize::from(slot)]);
+                    self.get_property(self.name(name))?;
+                }
                 Op::SetProperty { name } => {
                     let value = self.pop();
                     let Kind::Instance(instance) = self.pop().unpack() else {
@@ -109,18 +115,21 @@ impl<'gc> Burst<'_, 'gc> {
                     let (right, left) = (self.pop(), self.pop());
                     self.push(Kind::Bool(are_equal(left, right) == matches!(op, Op::Equal)).pack());
                 }
-                Op::Less => self.arithmetic(|a, b| Kind::Bool(a < b))?,
-                Op::Greater => self.arithmetic(|a, b| Kind::Bool(a > b))?,
+                Op::Less => self.arithmetic(None, |a, b| Kind::Bool(a < b))?,
+                Op::Greater => self.arithmetic(None, |a, b| Kind::Bool(a > b))?,
                 Op::NotLess => {
-                    self.arithmetic(|a, b| Kind::Bool(a.partial_cmp(&b) != Some(Ordering::Less)))?
+                    self.arithmetic(None, |a, b| Kind::Bool(a.partial_cmp(&b) != Some(Ordering::Less)))?
                 }
                 Op::NotGreater => {
-                    self.arithmetic(|a, b| Kind::Bool(b.partial_cmp(&a) != Some(Ordering::Less)))?
+                    self.arithmetic(None, |a, b| Kind::Bool(b.partial_cmp(&a) != Some(Ordering::Less)))?
                 }
-                Op::Add => pause = self.add()?,
-                Op::Subtract => self.arithmetic(|a, b| Kind::Number(a - b))?,
-                Op::Multiply => self.arithmetic(|a, b| Kind::Number(a * b))?,
-                Op::Divide => self.arithmetic(|a, b| Kind::Number(a / b))?,
+                Op::Add => pause = self.add(None)?,
+                Op::AddSmall(b) => pause = self.add(Some(b))?,
+                Op::SubtractSmall(b) => self.arithmetic(Some(b), |a, b| Kind::Number(a - b))?,
+                Op::LessThanSmall(b) => self.arithmetic(Some(b), |a, b| Kind::Bool(a < b))?,
+                Op::Subtract => self.arithmetic(None, |a, b| Kind::Number(a - b))?,
+                Op::Multiply => self.arithmetic(None, |a, b| Kind::Number(a * b))?,
+                Op::Divide => self.arithmetic(None, |a, b| Kind::Number(a / b))?,
                 Op::Not => self.replace(0, Kind::Bool(!is_true(self.peek(0))).pack()),
                 Op::Negate => match self.peek(0).unpack() {
                     Kind::Number(number) => self.replace(0, Kind::Number(-number).pack()),
@@ -191,9 +200,21 @@ impl<'gc> Burst<'_, 'gc> {
         self.m.collection_due().then_some(Pause::CollectionDue)
     }
 
+    /// The right operand is the instruction's own, if it has one.
     #[inline(always)]
-    fn arithmetic(&mut self, operate: impl FnOnce(f64, f64) -> Kind<'gc>) -> Result<(), Fault> {
-        let (Kind::Number(right), Kind::Number(left)) = (self.pop().unpack(), self.peek(0).unpack()) else {
+    fn operands(&mut self, own: Option<f32>) -> (Value<'gc>, Value<'gc>) {
+        let right = if let Some(number) = own { small(number) } else { self.pop() };
+        (self.peek(0), right)
+    }
+
+    #[inline(always)]
+    fn arithmetic(
+        &mut self,
+        own: Option<f32>,
+        operate: impl FnOnce(f64, f64) -> Kind<'gc>,
+    ) -> Result<(), Fault> {
+        let (left, right) = self.operands(own);
+        let (Kind::Number(left), Kind::Number(right)) = (left.unpack(), right.unpack()) else {
             return Err(fault("Operands must be numbers."));
         };
         self.replace(0, operate(left, right).pack());
@@ -201,8 +222,8 @@ impl<'gc> Burst<'_, 'gc> {
     }
 
     #[inline(always)]
-    fn add(&mut self) -> Result<Option<Pause>, Fault> {
-        let (right, left) = (self.pop(), self.peek(0));
+    fn add(&mut self, own: Option<f32>) -> Result<Option<Pause>, Fault> {
+        let (left, right) = self.operands(own);
         if let (Kind::Number(left), Kind::Number(right)) = (left.unpack(), right.unpack()) {
             self.replace(0, Kind::Number(left + right).pack());
             return Ok(None);
@@ -281,4 +302,9 @@ pub fn find_method<'gc>(methods: &Table<'gc>, name: Name<'gc>) -> Result<Value<'
 fn as_class(value: Value<'_>) -> Gc<'_, Class<'_>> {
     let Kind::Class(class) = value.unpack() else { unreachable!("the compiler put a class there") };
     class
+}
+
+#[inline(always)]
+fn small<'gc>(number: f32) -> Value<'gc> {
+    Kind::Number(number.into()).pack()
 }
