@@ -10,7 +10,7 @@ use crate::barrier::promoted;
 use crate::contest::{Contest, keep};
 
 pub fn bench(criterion: &mut Criterion) {
-    for size in [8, 1_000_000] {
+    for size in [8, 1000, 1_000_000] {
         push(criterion, size);
         index(criterion, size);
         insert(criterion, size);

@@ -7,6 +7,7 @@ use std::ops::{Deref, Range};
 use std::ptr;
 
 use super::storage::Storage;
+use super::tags::Group;
 use crate::cell::{position, trace_cell};
 use crate::error::OutOfMemory;
 use crate::mutator::Mutator;
@@ -240,17 +241,17 @@ impl<T> Buffer<'_, Option<T>> {
     }
 }
 
-impl Buffer<'_, u32> {
+impl Buffer<'_, Group> {
     #[inline(always)]
-    pub fn numbers(&mut self) -> &mut [u32] {
-        // SAFETY: a number is no pointer.
+    pub fn groups(&mut self) -> &mut [Group] {
+        // SAFETY: a group holds no pointer.
         unsafe { self.without_barrier() }
     }
 
     /// Fills the whole capacity with zeros.
     pub fn zero(&mut self) {
         if self.is_allocated() {
-            // SAFETY: that initialises them all.
+            // SAFETY: that initialises them all: a group is made of integers.
             unsafe {
                 self.storage.elements().write_bytes(0, self.capacity());
                 self.storage.set_len(self.capacity());

@@ -13,6 +13,7 @@ mod map_guard;
 mod set;
 mod storage;
 mod table;
+mod tags;
 mod vec;
 
 pub use entry::Entry;

@@ -1,12 +1,13 @@
 //! The hash table behind maps, sets and the weak tables.
 //!
 //! Entries lie in insertion order, each with its hash, so rebuilding runs no user code. Removing leaves
-//! a gap, which the next rebuild closes. Up to eight entries are found by comparing one byte of each
-//! hash, all in one word. A larger table has an index, probed linearly and at most half full.
+//! a gap, which the next rebuild closes. Up to eight entries are found by one word of [`Tags`]. A larger
+//! table has an index of such groups, which is at most half full.
 
 use std::cell::RefMut;
 
 use super::buffer::{Buffer, LEAST_CAPACITY};
+use super::tags::{Group, LANES, Tags};
 use super::{KeyHash, SliceMut};
 use crate::Trace;
 use crate::cell::GcRefMut;
@@ -14,14 +15,7 @@ use crate::error::OutOfMemory;
 use crate::mutator::Mutator;
 use crate::trace::owned_bytes;
 
-const SMALL: usize = 8;
-const LOW_BITS: u64 = 0x0101_0101_0101_0101;
-const HIGH_BITS: u64 = LOW_BITS << 7;
-
-/// A word of the index holds the top of a hash, above an entry's place plus one, or is one of these.
-const NEVER_USED: u32 = 0;
-const REMOVED: u32 = u32::MAX;
-/// The index is twice as long, and a hash has 31 bits that vary.
+/// Places are 32 bits, and a hash has 31 that vary.
 const MOST_ENTRIES: usize = 1 << 30;
 
 #[derive(Trace)]
@@ -33,14 +27,9 @@ pub(super) struct Hashed<T> {
 #[derive(Trace)]
 pub(crate) struct Table<'gc, T> {
     entries: Buffer<'gc, Option<Hashed<T>>>,
-    index: Buffer<'gc, u32>,
-    /// With an index, the number of items. Without, the top byte of each entry's hash, or zero for a gap.
+    index: Buffer<'gc, Group>,
+    /// With an index, the number of items. Without, the [`Tags`] of the entries.
     summary: u64,
-}
-
-#[inline(always)]
-fn top_byte(hash: KeyHash) -> u64 {
-    u64::from(hash.get() >> 24)
 }
 
 impl<'gc, T> Table<'gc, T> {
@@ -51,11 +40,7 @@ impl<'gc, T> Table<'gc, T> {
 
     #[inline]
     pub fn len(&self) -> usize {
-        if self.index.is_allocated() {
-            self.summary as usize
-        } else {
-            (self.summary & HIGH_BITS).count_ones() as usize
-        }
+        if self.index.is_allocated() { self.summary as usize } else { Tags(self.summary).in_use() }
     }
 
     /// How many items it can have before it is rebuilt.
@@ -77,31 +62,32 @@ impl<'gc, T> Table<'gc, T> {
             (entry.hash == hash && matches(&entry.item)).then_some((place, &entry.item))
         };
         if !self.index.is_allocated() {
-            let differences = self.summary ^ (top_byte(hash) * LOW_BITS);
-            let mut candidates = differences.wrapping_sub(LOW_BITS) & !differences & HIGH_BITS;
-            while candidates != 0 {
-                if let Some(found) = examine(candidates.trailing_zeros() as usize / 8) {
+            for place in Tags(self.summary).candidates(hash) {
+                if let Some(found) = examine(place) {
                     return Some(found);
                 }
-                candidates &= candidates - 1;
             }
             return None;
         }
-        let index = &*self.index;
-        let mask = index.len() - 1;
-        let mut at = hash.get() as usize;
-        loop {
-            let word = index[at & mask];
-            if (word ^ hash.get()) as usize <= mask
-                && let Some(found) = examine((word as usize & mask).wrapping_sub(1))
-            {
-                return Some(found);
+        for at in self.path(hash) {
+            let Group { tags, places } = &self.index[at];
+            for lane in tags.candidates(hash) {
+                if let Some(found) = examine(places[lane] as usize) {
+                    return Some(found);
+                }
             }
-            if word == NEVER_USED {
-                return None;
+            if !tags.was_ever_full() {
+                break;
             }
-            at += 1;
         }
+        None
+    }
+
+    /// The groups to try for `hash`, without end. Some group has never been full.
+    #[inline(always)]
+    fn path(&self, hash: KeyHash) -> impl Iterator<Item = usize> + use<T> {
+        let mask = self.index.len() - 1;
+        (hash.get() as usize..).map(move |at| at & mask)
     }
 
     /// The first item at `cursor` or after it. The cursor moves past it.
@@ -131,11 +117,14 @@ impl<'gc, T> Table<'gc, T> {
     pub fn remove_at(&mut self, place: usize) -> Option<T> {
         let Hashed { hash, item } = self.entries.take(place)?;
         if self.index.is_allocated() {
-            let word = self.index_word(hash, place);
-            *self.probe(hash, |seen| seen == word) = REMOVED;
+            let is_it = |group: &Group| {
+                group.tags.candidates(hash).find(|&lane| group.places[lane] as usize == place)
+            };
+            let (group, lane) = self.probe(hash, is_it);
+            group.tags = group.tags.vacated(lane);
             self.summary -= 1;
         } else {
-            self.summary &= !(0xFF << (place * 8));
+            self.summary = Tags(self.summary).vacated(place).0;
         }
         Some(item)
     }
@@ -193,32 +182,23 @@ impl<'gc, T> Table<'gc, T> {
         }
     }
 
+    /// The first group on the path of `hash` in which `pick` finds a lane, and that lane. There is one.
     #[inline(always)]
-    fn index_word(&self, hash: KeyHash, place: usize) -> u32 {
-        hash.get() & !(self.index.len() as u32 - 1) | (place as u32 + 1)
-    }
-
-    /// The first word on the path of `hash` that is `wanted`. There is one.
-    #[inline(always)]
-    fn probe(&mut self, hash: KeyHash, wanted: impl Fn(u32) -> bool) -> &mut u32 {
-        let index = self.index.numbers();
-        let mask = index.len() - 1;
-        let mut at = hash.get() as usize;
-        while !wanted(index[at & mask]) {
-            at += 1;
-        }
-        &mut index[at & mask]
+    fn probe(&mut self, hash: KeyHash, pick: impl Fn(&Group) -> Option<usize>) -> (&mut Group, usize) {
+        let found = self.path(hash).find_map(|at| Some((at, pick(&self.index[at])?)));
+        let (at, lane) = found.expect("the path has no end");
+        (&mut self.index.groups()[at], lane)
     }
 
     /// Makes the entry at `place` findable.
     #[inline(always)]
     fn enter(&mut self, hash: KeyHash, place: usize) {
         if self.index.is_allocated() {
-            let word = self.index_word(hash, place);
-            *self.probe(hash, |seen| seen == NEVER_USED || seen == REMOVED) = word;
+            let (group, lane) = self.probe(hash, |group| group.tags.first_free());
+            (group.tags, group.places[lane]) = (group.tags.filled(lane, hash), place as u32);
             self.summary += 1;
         } else {
-            self.summary |= top_byte(hash) << (place * 8);
+            self.summary = Tags(self.summary).filled(place, hash).0;
         }
     }
 }
@@ -322,7 +302,7 @@ impl<'gc, T: Trace> Table<'gc, T> {
             self.close_gaps(m);
         } else {
             let entries = Buffer::with_capacity(m, capacity)?;
-            let index = Buffer::with_capacity(m, if capacity > SMALL { 2 * capacity } else { 0 })?;
+            let index = Buffer::with_capacity(m, if capacity > LANES { 2 * capacity / LANES } else { 0 })?;
             self.close_gaps(m);
             self.entries.move_into(m, entries);
             self.index.truncate(0);
