@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::mem::{self, needs_drop};
+use std::mem;
 use std::ops::{Deref, Range};
 use std::ptr;
 
@@ -126,7 +126,7 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
             let place = self.storage.elements().add(length);
             place.write(value);
             self.storage.set_len(length + 1);
-            admit(m, self.position(length), &mut *place, 0);
+            self.storage.admit(m, length, &mut *place, 0);
         }
         Ok(())
     }
@@ -155,7 +155,7 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
             let (start, elements) = (self.len(), self.storage.elements());
             let mut filled = Filled(&mut self.storage, start);
             for (index, mut value) in (start..start + promised).zip(&mut values) {
-                admit(m, filled.0.position(index), &mut value, 0);
+                filled.0.admit(m, index, &mut value, 0);
                 // SAFETY: the room was reserved.
                 unsafe { elements.add(index).write(value) }
                 filled.1 = index + 1;
@@ -187,7 +187,7 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
         let elements = unsafe { &mut *self.raw_elements() };
         let place = part(&mut elements[index]);
         let mut old = mem::replace(place, value);
-        admit(m, self.position(index), place, owned_bytes::<P, true>(&mut old));
+        self.storage.admit(m, index, place, owned_bytes::<P, true>(&mut old));
         old
     }
 
@@ -221,15 +221,6 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
         }
         // SAFETY: each has a dirty card now, if it needs one.
         unsafe { &mut self.without_barrier()[range] }
-    }
-}
-
-/// Tells the heap of `value`, now at `position` in place of one that owned `replaced` bytes off-heap.
-#[inline(always)]
-fn admit<T: Trace>(m: &Mutator, position: usize, value: &mut T, replaced: usize) {
-    m.barrier(position, value);
-    if needs_drop::<T>() {
-        m.recharge(position, replaced, owned_bytes::<T, true>(value));
     }
 }
 

@@ -15,6 +15,7 @@ mod storage;
 mod table;
 mod tags;
 mod vec;
+mod vec_iter;
 
 pub use entry::Entry;
 pub(crate) use guard::Guarded;
@@ -24,4 +25,5 @@ pub use map::GcMap;
 pub use map_guard::{MapIter, MapMut, MapRef};
 pub use set::{GcSet, SetIter, SetRef};
 pub(crate) use table::Table;
-pub use vec::{GcVec, VecIter};
+pub use vec::GcVec;
+pub use vec_iter::VecIter;

@@ -9,7 +9,7 @@ use crate::error::OutOfMemory;
 use crate::mutator::Mutator;
 use crate::object::{Body, Object, Scanner};
 use crate::os::{Address, Span, WORD};
-use crate::trace::{Shape, Trace, Visitor};
+use crate::trace::{Shape, Trace, Visitor, owned_bytes};
 
 /// `| header | capacity | length | T … |`, or `| header | capacity | length | pointer |` if sliding
 /// could not keep `T` aligned. Only the first `length` elements are initialised.
@@ -79,6 +79,22 @@ impl<T> Storage<T> {
     #[inline(always)]
     pub fn position(&self, index: usize) -> usize {
         self.0.get() + if Self::LAYOUT.element == 0 { 0 } else { ELEMENTS + index * size_of::<T>() }
+    }
+
+    /// Tells the heap that `value` is going into element `index`, in place of something that owned
+    /// `replaced` bytes off-heap.
+    #[inline(always)]
+    pub fn admit<P: Trace>(&self, m: &Mutator, index: usize, value: &mut P, replaced: usize) {
+        let position = self.position(index);
+        if Self::BOXED {
+            // Its cells are off-heap there, and only a scan tells the collector who owns them.
+            m.barrier_for_any::<P>(position);
+        } else {
+            m.barrier(position, value);
+        }
+        if needs_drop::<P>() {
+            m.recharge(position, replaced, owned_bytes::<P, true>(value));
+        }
     }
 
     fn boxed_layout(capacity: usize) -> Layout {

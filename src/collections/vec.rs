@@ -2,11 +2,10 @@
 
 use std::cell::Ref;
 use std::fmt;
-use std::iter::FusedIterator;
-use std::ops::{Range, RangeBounds};
+use std::ops::{Bound, RangeBounds};
 
 use super::buffer::Buffer;
-use super::{Guarded, SliceMut};
+use super::{Guarded, SliceMut, VecIter};
 use crate::Trace;
 use crate::error::{OutOfMemory, or_panic};
 use crate::mutator::Mutator;
@@ -134,8 +133,7 @@ impl<T: Clone> GcVec<'_, T> {
     #[inline]
     #[track_caller]
     pub fn iter(&self) -> VecIter<'_, T> {
-        let elements = self.borrow();
-        VecIter { rest: 0..elements.len(), elements }
+        VecIter::new(self.borrow())
     }
 
     /// Clones the elements out of the heap.
@@ -328,7 +326,7 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
         let mut buffer = self.0.write();
         let (start, end) = (range.start_bound().cloned(), range.end_bound().cloned());
         let (length, count) = (buffer.len(), buffer[(start, end)].len());
-        let tail = buffer[(start, std::ops::Bound::Unbounded)].len();
+        let tail = buffer[(start, Bound::Unbounded)].len();
         if count > 0 && count < tail {
             buffer.lend(m, length - tail..length).rotate_left(count);
         }
@@ -466,38 +464,3 @@ impl<'a, T: Clone> IntoIterator for &'a GcVec<'_, T> {
         self.iter()
     }
 }
-
-/// Clones of the elements of a [`GcVec`], which it borrows.
-#[derive(Debug)]
-pub struct VecIter<'a, T> {
-    elements: Ref<'a, [T]>,
-    rest: Range<usize>,
-}
-
-impl<T: Clone> Iterator for VecIter<'_, T> {
-    type Item = T;
-
-    #[inline]
-    fn next(&mut self) -> Option<T> {
-        self.elements.get(self.rest.next()?).cloned()
-    }
-
-    fn nth(&mut self, skipped: usize) -> Option<T> {
-        self.elements.get(self.rest.nth(skipped)?).cloned()
-    }
-
-    #[inline]
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        self.rest.size_hint()
-    }
-}
-
-impl<T: Clone> DoubleEndedIterator for VecIter<'_, T> {
-    #[inline]
-    fn next_back(&mut self) -> Option<T> {
-        self.elements.get(self.rest.next_back()?).cloned()
-    }
-}
-
-impl<T: Clone> ExactSizeIterator for VecIter<'_, T> {}
-impl<T: Clone> FusedIterator for VecIter<'_, T> {}

@@ -1,7 +1,7 @@
-use tenure::{Gc, GcVec, Heap, Mutator, Root, Trace};
+use tenure::{Gc, GcCell, GcVec, Heap, Mutator, Root, Trace};
 
 use super::random::{Aligned, Dice, Element, Owning, Plain, under_each_collector};
-use crate::fixtures::{Counted, Drops, heap_with, in_each_heap, move_everything};
+use crate::fixtures::{Counted, Drops, after_each_move, heap_with, in_each_heap, move_everything};
 
 /// Makes one random change to both.
 fn change<'gc, E: Element>(
@@ -213,4 +213,30 @@ fn the_newest_vector_grows_where_it_lies() {
             assert!(vector.iter().take(50_000).eq(0..50_000) && **neighbour == u64::MAX);
         });
     }
+}
+
+#[test]
+fn an_empty_cell_stored_beside_the_heap_passes_the_barrier_later() {
+    #[derive(Default, Trace)]
+    #[repr(align(4096))]
+    struct Page<'gc>(GcCell<Option<Gc<'gc, u8>>>);
+
+    in_each_heap(|m| {
+        let vector = m.root(GcVec::<Option<Page>>::with_capacity(m, 3));
+        vector.borrow(m).push(m, None);
+        m.collect_full();
+        type Store = for<'gc> fn(&'gc Mutator, &GcVec<'gc, Option<Page<'gc>>>);
+        let stores: [Store; 2] = [
+            |m, vector| _ = vector.set(m, 0, Some(Page::default())),
+            |m, vector| vector.push(m, Some(Page::default())),
+        ];
+        for (index, store) in stores.into_iter().enumerate() {
+            store(m, vector.borrow(m));
+            m.collect_minor();
+            vector.borrow(m).borrow()[index].as_ref().unwrap().0.set(m, Some(Gc::new(m, 7)));
+            after_each_move(m, |m| {
+                assert_eq!(vector.borrow(m).borrow()[index].as_ref().unwrap().0.get().as_deref(), Some(&7));
+            });
+        }
+    });
 }
