@@ -110,7 +110,7 @@ impl MarkingCycle {
         if is_complete {
             marker.links().found.append(&mut self.young_links);
             // SAFETY: the world is stopped, and this is the only worker.
-            unsafe { weak::resolve(&mut marker) }
+            unsafe { weak::resolve(&mut marker) };
         }
         let (marking, cell_owners) = marker.suspend();
         self.marking = marking;

@@ -68,6 +68,8 @@ pub(crate) struct YoungResult {
     pub kept_owned: usize,
     /// Bytes of roots and off-heap containers that had to be looked through.
     pub searched: usize,
+    /// Bytes of weak links whose keys had died.
+    pub cleared_links: usize,
     /// The shares of the young objects with destructors that went each way.
     pub droppable_promoted: f64,
     pub droppable_kept: f64,
@@ -164,7 +166,7 @@ impl Collector {
         pause.end_phase("Copy live objects");
 
         // SAFETY: the helpers have finished.
-        unsafe { weak::resolve(&mut scavenger) }
+        let cleared_links = unsafe { weak::resolve(&mut scavenger) };
         let mut found = scavenger.finish();
         let (young_droppable, old_droppable) = (self.droppable.young.len(), self.droppable.old.len());
         self.droppable.follow_copies(memory, &mut pause.doomed);
@@ -185,6 +187,7 @@ impl Collector {
                 .map(|count| count as f64 / young_droppable.max(1) as f64);
         YoungResult {
             searched: found.searched,
+            cleared_links,
             promoted,
             kept,
             promoted_owned,
@@ -211,7 +214,7 @@ impl Collector {
         pause.end_phase("Mark live objects");
 
         // SAFETY: the helpers have finished.
-        unsafe { weak::resolve(&mut marker) }
+        unsafe { weak::resolve(&mut marker) };
         let owned = marker.suspend().0.owned;
         self.droppable.keep_marked(memory, &mut pause.doomed);
         pause.end_phase("Process weak references and destructors");

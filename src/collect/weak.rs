@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 
 use super::share::Worker;
-use crate::object::Link;
+use crate::object::{Body, Link};
 use crate::os::Address;
 
 /// What a trace has to say about links.
@@ -41,12 +41,12 @@ pub(super) trait LinkTracer: Worker {
     fn keep(&mut self, link: Link);
 }
 
-/// Traces what live keys hold, and clears the links of dead ones.
+/// Traces what live keys hold, and clears the links of dead ones. Returns the size of those links.
 ///
 /// # Safety
 ///
 /// The world is stopped, and `tracer` is the only worker.
-pub(super) unsafe fn resolve(tracer: &mut impl LinkTracer) {
+pub(super) unsafe fn resolve(tracer: &mut impl LinkTracer) -> usize {
     let mut waiting = Waiting::default();
     let mut valueless = Vec::new();
     while !tracer.links().found.is_empty() {
@@ -70,16 +70,17 @@ pub(super) unsafe fn resolve(tracer: &mut impl LinkTracer) {
         }
     }
     tracer.links().reached = None;
+    let mut cleared = 0;
+    let mut clear = |link: Link| {
+        cleared += Link::SHAPE.fixed;
+        // SAFETY: the caller's promise.
+        unsafe { link.clear() }
+    };
     for (key, link) in valueless {
-        if tracer.is_alive(key) {
-            tracer.keep(link);
-        } else {
-            // SAFETY: the caller's promise.
-            unsafe { link.clear() }
-        }
+        if tracer.is_alive(key) { tracer.keep(link) } else { clear(link) }
     }
-    // SAFETY: as above.
-    waiting.chains.into_iter().filter_map(|(link, _)| link).for_each(|link| unsafe { link.clear() });
+    waiting.chains.into_iter().filter_map(|(link, _)| link).for_each(clear);
+    cleared
 }
 
 /// Links by key, chained through one vector.

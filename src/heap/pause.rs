@@ -170,6 +170,7 @@ impl State {
         record.ages = one_collection_older(&result.kept);
         let sample = self.sample(record);
         self.policy.note_searched(result.searched);
+        self.policy.note_cleared_links(result.cleared_links, result.promoted[0] + result.kept[0]);
         self.policy.after_young(
             before,
             heap.occupancy(),

@@ -185,6 +185,11 @@ impl Policy {
         self.nursery.note_searched(bytes);
     }
 
+    /// A young collection cleared so many `bytes` of weak links, and `copied` so many out of Eden.
+    pub fn note_cleared_links(&mut self, bytes: usize, copied: usize) {
+        self.nursery.note_cleared_links(bytes as f64 / copied.max(1) as f64);
+    }
+
     /// About what was promoted while a large Eden would have filled.
     pub fn recently_promoted(&self) -> usize {
         (self.promoted_share * self.affordable_young() as f64) as usize

@@ -45,6 +45,9 @@ pub struct Nursery {
     stay: u32,
     /// What recent collections looked through whatever Eden held.
     searched: usize,
+    /// The share of the last collection's copying that was weak links to the dead. A table lets go of
+    /// those only after a collection, so no size of Eden would spare them.
+    cleared_links: f64,
     /// The size that would just meet the pause goal.
     pause_bound: Option<usize>,
 }
@@ -86,11 +89,15 @@ impl Nursery {
         self.searched = bytes.max(self.searched / 2);
     }
 
+    pub fn note_cleared_links(&mut self, share: f64) {
+        self.cleared_links = share;
+    }
+
     /// A full collection found this share alive, of what was promoted while a large Eden would have filled.
     pub fn consider_growing(&mut self, recent_survival: f64) {
         if !self.is_large
             && self.incumbent.is_none()
-            && uncached_cost(self.share * recent_survival) < self.share
+            && uncached_cost(self.share * (recent_survival + self.cleared_links)) < self.share
         {
             (self.is_large, self.allocated, self.work) = (true, 0, 0);
             (self.wait, self.stay) = (FIRST_STAY, FIRST_STAY);

@@ -144,3 +144,17 @@ fn the_overhead_limit_needs_five_futile_collections_in_a_row() {
     }
     assert_eq!(first_failure(&[(99, 99, false); 9]), None);
 }
+
+#[test]
+fn eden_does_not_grow_for_weak_links_that_die_only_once_collected() {
+    let wanted = |cleared_links| {
+        let mut nursery = super::Nursery::new(MIB);
+        let sample =
+            super::Sample { allocated: 64 * MIB, threads: 1, pause: Duration::ZERO, running: Duration::ZERO };
+        nursery.observe(sample, 32 * MIB, 64 * MIB);
+        nursery.note_cleared_links(cleared_links);
+        nursery.consider_growing(0.1);
+        nursery.wanted(64 * MIB)
+    };
+    assert_eq!([0.0, 0.9].map(wanted), [64 * MIB, MIB]);
+}
