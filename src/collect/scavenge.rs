@@ -1,7 +1,7 @@
 //! The young collection's copier.
 //!
-//! This is Cheney's algorithm, in which the unscanned copies are the queue. It is hierarchical: once
-//! the newest copies fill a small block, the older ones are put aside and the newest are scanned first,
+//! This is Cheney's algorithm, in which the unscanned copies are the queue. It is hierarchical: when
+//! scanning an object makes new copies, the older ones are put aside and the new ones are scanned first,
 //! so that children land near their parents. What is put aside is also what other workers can take.
 
 use std::ops::Range;
@@ -17,8 +17,6 @@ use crate::roots::RootStack;
 use crate::space::{CARD, Spaces, Starts};
 use crate::trace::{Shape, Tracer};
 
-/// How many bytes of fresh copies it takes to interrupt the scan of older ones.
-const BLOCK: usize = 256;
 /// A larger object that misses the current buffer gets its own place rather than waste the rest.
 const SMALL_OBJECT: usize = 256;
 const SURVIVOR_BUFFER: usize = 16 << 10;
@@ -32,18 +30,19 @@ const SURVIVOR: Lane = 0;
 const ARRAYS: Lane = 1;
 const LANES: usize = 6;
 
-/// Promotion keeps objects of one size together, as a size-class allocator does. The nodes that a
-/// program walks then fill cache lines and pages of their own, apart from the data that hangs off them.
+/// Promotion keeps objects of one size together, as a size-class allocator does, so that the nodes that
+/// a program walks fill cache lines and pages of their own. A string or array goes beside its `parent`,
+/// since whoever reads it has just read that.
 #[inline(always)]
-fn old_lane(shape: Shape) -> Lane {
-    if shape.element == 0 { ARRAYS + 1 + shape.size(0) / WORD % (LANES - 2) } else { ARRAYS }
+fn old_lane(shape: Shape, parent: Lane) -> Lane {
+    if shape.element == 0 { ARRAYS + 1 + shape.size(0) / WORD % (LANES - 2) } else { parent }
 }
 
 pub(super) type Ages = [usize; MAX_AGE as usize + 1];
 
 pub(super) enum Task {
     /// Copies that lie side by side.
-    Copies(Span),
+    Copies(Lane, Span),
     /// Part of one object.
     Window(Object, Span),
     /// Part of the list of dirty cards.
@@ -104,8 +103,8 @@ pub(crate) struct Scavenger<'a> {
     unscanned: u32,
     /// Bytes looked through outside the heap.
     searched: usize,
-    /// Bytes copied since the scan last turned to the newest copies.
-    fresh: usize,
+    /// The lane of the copies being scanned, if they are old.
+    parent_lane: Lane,
     holes: Vec<Span>,
     tasks: Vec<Task>,
     links: Links,
@@ -137,7 +136,7 @@ impl<'a> Scavenger<'a> {
             buffers: [Buffer::new(Span::EMPTY); LANES],
             unscanned: 0,
             searched: 0,
-            fresh: 0,
+            parent_lane: ARRAYS,
             holes: Vec::new(),
             tasks: Vec::new(),
             links: Links::default(),
@@ -194,9 +193,10 @@ impl<'a> Scavenger<'a> {
         }
         let shape = shape.unwrap_or_else(|| header.descriptor().shape);
         let size = object.size_as(shape);
-        let lane = if header.age() < self.promotion_age { SURVIVOR } else { old_lane(shape) };
+        let lane =
+            if header.age() < self.promotion_age { SURVIVOR } else { old_lane(shape, self.parent_lane) };
         let Some(place) = self.buffers[lane].free.take(size) else {
-            return self.evacuate_slowly(object, header, size, old_lane(shape));
+            return self.evacuate_slowly(object, header, size, old_lane(shape, self.parent_lane));
         };
         if let Some(copy) = object.forward(header, place, self.contended) {
             self.buffers[lane].free.start = place;
@@ -221,7 +221,6 @@ impl<'a> Scavenger<'a> {
             self.starts.record(place, size, false);
         }
         self.unscanned |= 1 << lane;
-        self.fresh += size;
         self.found.copied[usize::from(lane == SURVIVOR)][usize::from(header.age())] += size;
         self.links.reach(object.address());
     }
@@ -294,7 +293,7 @@ impl<'a> Scavenger<'a> {
 
     fn switch_buffer(&mut self, lane: Lane, free: Span) {
         if let Some(copies) = self.take_unscanned(lane) {
-            self.tasks.push(Task::Copies(copies));
+            self.tasks.push(Task::Copies(lane, copies));
         }
         self.buffers[lane] = Buffer::new(free);
     }
@@ -307,13 +306,12 @@ impl<'a> Scavenger<'a> {
     }
 
     #[inline]
-    fn newest_copies(&mut self) -> Option<Span> {
-        self.fresh = 0;
+    fn newest_copies(&mut self) -> Option<Task> {
         while self.unscanned != 0 {
             let lane = self.unscanned.trailing_zeros() as Lane;
             self.unscanned &= self.unscanned - 1;
             if let Some(copies) = self.take_unscanned(lane) {
-                return Some(copies);
+                return Some(Task::Copies(lane, copies));
             }
         }
         None
@@ -330,20 +328,22 @@ impl<'a> Scavenger<'a> {
     }
 
     #[inline]
-    fn scan_copies(&mut self, mut copies: Span) {
+    fn scan_copies(&mut self, lane: Lane, mut copies: Span) {
+        self.parent_lane = lane.max(ARRAYS);
         while !copies.is_empty() {
             // SAFETY: copies lie side by side, and each range of them is scanned by one worker, once.
             copies.start = unsafe {
                 let object = Object::at(copies.start);
                 copies.start + (Vtable::of(object).scavenge)(object, object.whole(), self)
             };
-            if self.fresh >= BLOCK && !copies.is_empty() {
-                return self.tasks.push(Task::Copies(copies));
+            if self.unscanned != 0 && !copies.is_empty() {
+                return self.tasks.push(Task::Copies(lane, copies));
             }
         }
     }
 
     fn scan_window(&mut self, object: Object, window: Span) {
+        self.parent_lane = ARRAYS;
         if let Some(window) = narrow(object, window, |rest| self.tasks.push(Task::Window(object, rest))) {
             // SAFETY: the windows on an object are disjoint.
             unsafe { (Vtable::of(object).scavenge)(object, window, self) };
@@ -354,7 +354,12 @@ impl<'a> Scavenger<'a> {
         // Old objects were measured when they were promoted.
         let (owned, searched) = (self.found.owned, self.searched);
         let (spaces, cards) = (self.spaces, self.dirty_cards);
-        for index in range {
+        self.parent_lane = ARRAYS;
+        for index in range.clone() {
+            if self.unscanned != 0 {
+                self.tasks.push(Task::Cards(index..range.end));
+                break;
+            }
             if let Some(&ahead) = cards.get(index + 16) {
                 prefetch(ahead);
                 prefetch(ahead.with(ahead.get() - CARD));
@@ -450,9 +455,9 @@ impl Worker for Scavenger<'_> {
     type Packet = Vec<Task>;
 
     fn step(&mut self) -> bool {
-        for done in 0..32 {
-            match self.newest_copies().map(Task::Copies).or_else(|| self.tasks.pop()) {
-                Some(Task::Copies(copies)) => self.scan_copies(copies),
+        for done in 0..64 {
+            match self.newest_copies().or_else(|| self.tasks.pop()) {
+                Some(Task::Copies(lane, copies)) => self.scan_copies(lane, copies),
                 Some(Task::Window(object, window)) => self.scan_window(object, window),
                 Some(Task::Cards(range)) => self.scan_cards(range),
                 None => return done > 0,

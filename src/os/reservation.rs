@@ -59,7 +59,9 @@ impl Reservation {
 
     /// A hint that `span` is about to be used densely.
     pub fn prefer_huge_pages(&self, span: Span) {
-        self.map.prefer_huge_pages(self.offset(span), span.len());
+        if !span.is_empty() {
+            self.map.prefer_huge_pages(self.offset(span), span.len());
+        }
     }
 
     /// Faults `span` in, leaving its contents as they are.

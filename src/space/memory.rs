@@ -19,6 +19,8 @@ use crate::os::{Address, HUGE_PAGE, PAGE, Reservation, Span, sanitizer};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicBool, AtomicUsize};
 
+/// By this size, a space's tables fill a huge page each, and are read at random.
+const HUGE_TABLES_FROM: usize = 128 << 20;
 /// A space of this size is likely to go on growing.
 const PREFAULT_FROM: usize = 4 << 20;
 /// How far ahead of such a space its pages are faulted in.
@@ -216,6 +218,11 @@ impl Extent {
         let (before, is_big) = (self.touched(), end - self.span.start > HUGE_PAGE);
         if is_big && before <= HUGE_PAGE {
             memory.reservation.prefer_huge_pages(self.span);
+        }
+        if before <= HUGE_TABLES_FROM && end - self.span.start > HUGE_TABLES_FROM {
+            let tables =
+                memory.with_tables(Span { start: self.span.start + HUGE_TABLES_FROM, end: self.span.end });
+            tables[1..].iter().for_each(|&table| memory.reservation.prefer_huge_pages(table));
         }
         let fresh = Span {
             start: self.span.start + before,
