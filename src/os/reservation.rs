@@ -111,8 +111,12 @@ mod system {
         }
 
         pub fn prefer_huge_pages(&self, _offset: usize, _bytes: usize) {
+            // With larger base pages a huge one is 32 or 512 MiB, and would dwarf the space that asked.
             #[cfg(target_os = "linux")]
-            let _ = self.0.advise_range(memmap2::Advice::HugePage, _offset, _bytes);
+            // SAFETY: `sysconf` takes no pointers.
+            if unsafe { libc::sysconf(libc::_SC_PAGESIZE) } == 4096 {
+                let _ = self.0.advise_range(memmap2::Advice::HugePage, _offset, _bytes);
+            }
         }
 
         pub fn populate(&self, _offset: usize, _bytes: usize) {
