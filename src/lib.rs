@@ -1,4 +1,57 @@
-//! A generational, moving garbage collector with a safe API.
+//! A generational, moving garbage collector with a safe API, for programs with cyclic data.
+//!
+//! # The one rule
+//!
+//! [`Heap::enter`] lends a thread a [`Mutator`]. The borrow checker enforces the rest:
+//!
+//! - `&Mutator` **cannot collect**. Use bare [`Gc`] pointers, which are `Copy` and one word.
+//! - `&mut Mutator` **may collect**, which moves objects. Keep what you need in a [`Root`].
+//!
+//! Allocation never collects, so a loop that allocates must call [`Mutator::safepoint`].
+//!
+//! ```
+//! use tenure::{Gc, GcVec, Heap, Trace};
+//!
+//! #[derive(Trace)]
+//! struct Page<'gc> {
+//!     title: Gc<'gc, str>,
+//!     links: GcVec<'gc, Gc<'gc, Page<'gc>>>,
+//! }
+//!
+//! Heap::default().enter(|m| {
+//!     let home = m.root(Gc::new(m, Page { title: Gc::from_str(m, "Home"), links: GcVec::new() }));
+//!     for title in ["News", "About"] {
+//!         let links = GcVec::from_iter(m, [home.get(m)]);
+//!         let page = Gc::new(m, Page { title: Gc::from_str(m, title), links });
+//!         home.get(m).links.push(m, page);
+//!         m.safepoint(); // Using `page` after this line would not compile.
+//!     }
+//!     assert_eq!(home.get(m).links.last().unwrap().title, "About");
+//! });
+//! ```
+//!
+//! # What to use
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | make a heap | [`Heap`], [`HeapConfig`]; [`Isolate`] for one that moves between threads with its state |
+//! | put a type in it | [`derive@Trace`], [`Gc`] |
+//! | keep values across a safepoint | [`Root`], [`safepoint!`], [`RootErr`] |
+//! | change an object | [`GcCell`], [`GcRefCell`] |
+//! | hold many values | [`GcVec`], [`GcMap`], [`GcSet`], [`ByIdentity`] |
+//! | share between threads | [`derive@Share`], [`Global`], [`GcAtomic`], [`GcMutex`], [`Mutator::blocking`] |
+//! | refer without keeping alive | [`Weak`], [`WeakMap`], [`InternSet`], [`FinalizationQueue`] |
+//! | lay out an interpreter's values | [`packable!`], [`HeaderSlice`], [`HeaderStr`], [`trait_object!`], [`Erased`] |
+//! | keep constants for the heap's life | [`Meta`], [`Symbol`] |
+//! | survive a full heap | the `try_` form of whatever allocates, [`OutOfMemory`], [`Mutator::reserve`] |
+//! | see what the heap is doing | [`HeapStats`], [`Histogram`], [`Heap::dump`] |
+//!
+//! # Features
+//!
+//! None is on by default. `arrayvec`, `hashbrown`, `indexmap` and `smallvec` implement [`trait@Trace`]
+//! for those crates' containers, and `serde` implements `Serialize` for pointers, cells and collections.
+//!
+//! The manual is in the package's `docs` directory; start with `guide.md`.
 
 // The derives name this crate by its path.
 extern crate self as tenure;
