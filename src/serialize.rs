@@ -1,10 +1,11 @@
-//! The `serde` feature: pointers and cells serialize as their contents.
+//! The `serde` feature: pointers, cells and collections serialize as their contents.
 
-use serde::ser::{Error, Serialize, Serializer};
+use serde::ser::{Error, Serialize, SerializeMap, SerializeSeq, Serializer};
 
 use crate::cell::{AtomicPointer, GcAtomic, GcCell, GcMutex, GcRefCell};
+use crate::collections::{GcMap, GcSet, GcVec};
 use crate::object::HeaderSlice;
-use crate::ptr::{Gc, Pointee};
+use crate::ptr::{Gc, HeaderStr, Pack, Packed, Pointee};
 
 /// As for `Rc`, an object is written once for each pointer to it, and a cycle never ends.
 impl<T: ?Sized + Pointee + Serialize> Serialize for Gc<'_, T> {
@@ -43,5 +44,44 @@ impl<P: AtomicPointer + Serialize> Serialize for GcAtomic<P> {
 impl<T: Serialize> Serialize for GcMutex<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.inspect(|value| value.serialize(serializer))
+    }
+}
+
+/// A pair of the header and the text.
+impl<H: Serialize> Serialize for HeaderStr<H> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.header, &self.text).serialize(serializer)
+    }
+}
+
+impl<E: Pack + Serialize> Serialize for Packed<E> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.unpack().serialize(serializer)
+    }
+}
+
+/// Fails if the vector is mutably borrowed.
+impl<T: Serialize> Serialize for GcVec<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.try_borrow().map_err(S::Error::custom)?.serialize(serializer)
+    }
+}
+
+/// Fails if the map is mutably borrowed.
+impl<K: Serialize, V: Serialize> Serialize for GcMap<'_, K, V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let entries = self.try_borrow().map_err(S::Error::custom)?;
+        // Some formats need the length first, which the iterator does not know.
+        let mut map = serializer.serialize_map(Some(self.len()))?;
+        entries.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
+        map.end()
+    }
+}
+
+impl<T: Serialize> Serialize for GcSet<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut values = serializer.serialize_seq(Some(self.len()))?;
+        self.borrow().iter().try_for_each(|value| values.serialize_element(value))?;
+        values.end()
     }
 }

@@ -135,6 +135,12 @@ impl<P: AtomicPointer> GcAtomic<P> {
     }
 }
 
+impl<P: AtomicPointer> From<P> for GcAtomic<P> {
+    fn from(pointer: P) -> Self {
+        Self::new(pointer)
+    }
+}
+
 impl<P: AtomicPointer + Default> Default for GcAtomic<P> {
     fn default() -> Self {
         Self::new(P::default())

@@ -54,6 +54,15 @@ impl<T: Copy> GcCell<T> {
         old
     }
 
+    /// Stores the default value, and returns what was there.
+    #[inline(always)]
+    pub fn take(&self, m: &Mutator) -> T
+    where
+        T: Trace + Default,
+    {
+        self.replace(m, T::default())
+    }
+
     /// The value of a cell that nothing else can see.
     #[inline(always)]
     pub fn get_mut(&mut self) -> &mut T {

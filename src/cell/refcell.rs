@@ -108,6 +108,20 @@ impl<T: Trace> GcRefCell<T> {
     pub fn replace(&self, m: &Mutator, value: T) -> T {
         std::mem::replace(&mut *self.borrow_mut(m), value)
     }
+
+    /// Stores the default value, and returns what was there.
+    ///
+    /// # Panics
+    ///
+    /// If the value is borrowed.
+    #[inline]
+    #[track_caller]
+    pub fn take(&self, m: &Mutator) -> T
+    where
+        T: Default,
+    {
+        self.replace(m, T::default())
+    }
 }
 
 impl<T> From<T> for GcRefCell<T> {

@@ -1,6 +1,6 @@
 //! Borrowing a collection.
 
-use std::cell::{Ref, RefCell, RefMut};
+use std::cell::{BorrowError, BorrowMutError, Ref, RefCell, RefMut};
 use std::fmt;
 use std::mem::needs_drop;
 use std::ops::{Deref, DerefMut, Index, IndexMut, Range};
@@ -71,14 +71,12 @@ impl<T> Guarded<T> {
         part.clone()
     }
 
-    /// `None` if the contents are borrowed mutably.
-    pub fn try_read(&self) -> Option<Ref<'_, T>> {
-        self.0.try_borrow().ok()
+    pub fn try_read(&self) -> Result<Ref<'_, T>, BorrowError> {
+        self.0.try_borrow()
     }
 
-    /// `None` if the contents are borrowed.
-    pub fn try_write(&self) -> Option<RefMut<'_, T>> {
-        self.0.try_borrow_mut().ok()
+    pub fn try_write(&self) -> Result<RefMut<'_, T>, BorrowMutError> {
+        self.0.try_borrow_mut()
     }
 
     /// Prints the contents with `print`, unless they are being changed.
@@ -88,8 +86,8 @@ impl<T> Guarded<T> {
         print: impl FnOnce(&T, &mut fmt::Formatter<'_>) -> fmt::Result,
     ) -> fmt::Result {
         match self.try_read() {
-            Some(contents) => print(&contents, f),
-            None => f.write_str("<borrowed>"),
+            Ok(contents) => print(&contents, f),
+            Err(_) => f.write_str("<borrowed>"),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! A hash map.
 
 use std::borrow::Borrow;
+use std::cell::BorrowError;
 use std::fmt;
 use std::hash::Hash;
 
@@ -81,8 +82,8 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
         MapRef(self.0.read())
     }
 
-    /// Like [`borrow`](Self::borrow), but `None` if the map is borrowed mutably.
-    pub fn try_borrow(&self) -> Option<MapRef<'_, 'gc, K, V>> {
+    /// Like [`borrow`](Self::borrow), but fails if the map is borrowed mutably.
+    pub fn try_borrow(&self) -> Result<MapRef<'_, 'gc, K, V>, BorrowError> {
         self.0.try_read().map(MapRef)
     }
 
@@ -247,9 +248,21 @@ impl<'gc, K: Trace + Hash + Eq, V: Trace> GcMap<'gc, K, V> {
     /// A map of `entries`.
     #[track_caller]
     pub fn from_iter(m: &'gc Mutator, entries: impl IntoIterator<Item = (K, V)>) -> Self {
+        or_panic(Self::try_from_iter(m, entries))
+    }
+
+    /// Like [`from_iter`](Self::from_iter).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    pub fn try_from_iter(
+        m: &'gc Mutator,
+        entries: impl IntoIterator<Item = (K, V)>,
+    ) -> Result<Self, OutOfMemory> {
         let map = Self::new();
-        map.extend(m, entries);
-        map
+        map.try_extend(m, entries)?;
+        Ok(map)
     }
 
     /// Gives `key` this value, and returns the one it had. A key that is there keeps its place.

@@ -177,12 +177,28 @@ impl<'gc, T: Trace + Hash + Eq> GcSet<'gc, T> {
         Self(GcMap::with_capacity(m, capacity))
     }
 
+    /// Like [`with_capacity`](Self::with_capacity).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    pub fn try_with_capacity(m: &'gc Mutator, capacity: usize) -> Result<Self, OutOfMemory> {
+        GcMap::try_with_capacity(m, capacity).map(Self)
+    }
+
     /// A set of `values`.
     #[track_caller]
     pub fn from_iter(m: &'gc Mutator, values: impl IntoIterator<Item = T>) -> Self {
-        let set = Self::new();
-        set.extend(m, values);
-        set
+        or_panic(Self::try_from_iter(m, values))
+    }
+
+    /// Like [`from_iter`](Self::from_iter).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    pub fn try_from_iter(m: &'gc Mutator, values: impl IntoIterator<Item = T>) -> Result<Self, OutOfMemory> {
+        GcMap::try_from_iter(m, values.into_iter().map(|value| (value, ()))).map(Self)
     }
 
     /// Makes room for `additional` more values.

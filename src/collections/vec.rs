@@ -1,6 +1,6 @@
 //! A growable array.
 
-use std::cell::Ref;
+use std::cell::{BorrowError, BorrowMutError, Ref};
 use std::fmt;
 use std::ops::{Bound, RangeBounds};
 
@@ -30,8 +30,8 @@ use crate::mutator::Mutator;
 /// # Panics
 ///
 /// As with a `RefCell`, changing it panics while a guard or iterator borrows it, and so does reading it
-/// while it is borrowed mutably. A method that allocates panics if the heap is out of memory; it has a
-/// `try_` form, or cannot fail after [`try_reserve`](Self::try_reserve).
+/// while it is borrowed mutably. A method that allocates panics if the heap is out of memory, and has a
+/// `try_` form.
 #[derive(Trace)]
 pub struct GcVec<'gc, T>(Guarded<Buffer<'gc, T>>);
 
@@ -70,9 +70,9 @@ impl<'gc, T> GcVec<'gc, T> {
         Ref::map(self.0.read(), |buffer| &**buffer)
     }
 
-    /// Like [`borrow`](Self::borrow), but `None` if the vector is borrowed mutably.
-    pub fn try_borrow(&self) -> Option<Ref<'_, [T]>> {
-        Some(Ref::map(self.0.try_read()?, |buffer| &**buffer))
+    /// Like [`borrow`](Self::borrow), but fails if the vector is borrowed mutably.
+    pub fn try_borrow(&self) -> Result<Ref<'_, [T]>, BorrowError> {
+        Ok(Ref::map(self.0.try_read()?, |buffer| &**buffer))
     }
 
     /// Removes the last element.
@@ -182,15 +182,16 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     }
 
     /// Borrows the elements mutably, to index, sort or otherwise change them in place.
+    #[doc(alias = "sort", alias = "sort_by", alias = "reverse", alias = "iter_mut", alias = "get_mut")]
     #[inline]
     #[track_caller]
     pub fn borrow_mut<'a>(&'a self, m: &'a Mutator) -> SliceMut<'a, 'gc, T> {
         SliceMut::new(m, self.0.write())
     }
 
-    /// Like [`borrow_mut`](Self::borrow_mut), but `None` if the vector is borrowed.
-    pub fn try_borrow_mut<'a>(&'a self, m: &'a Mutator) -> Option<SliceMut<'a, 'gc, T>> {
-        Some(SliceMut::new(m, self.0.try_write()?))
+    /// Like [`borrow_mut`](Self::borrow_mut), but fails if the vector is borrowed.
+    pub fn try_borrow_mut<'a>(&'a self, m: &'a Mutator) -> Result<SliceMut<'a, 'gc, T>, BorrowMutError> {
+        Ok(SliceMut::new(m, self.0.try_write()?))
     }
 
     /// Makes room for `additional` more elements.
@@ -382,7 +383,20 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     where
         T: Clone,
     {
-        or_panic(self.0.write().extend(m, values.iter().cloned()));
+        or_panic(self.try_extend_from_slice(m, values));
+    }
+
+    /// Like [`extend_from_slice`](Self::extend_from_slice).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. The vector is unchanged.
+    #[track_caller]
+    pub fn try_extend_from_slice(&self, m: &'gc Mutator, values: &[T]) -> Result<(), OutOfMemory>
+    where
+        T: Clone,
+    {
+        self.0.write().extend(m, values.iter().cloned())
     }
 
     /// Truncates the vector to `length`, or fills it up to that with clones of `value`.
@@ -391,17 +405,41 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     where
         T: Clone,
     {
+        or_panic(self.try_resize(m, length, value));
+    }
+
+    /// Like [`resize`](Self::resize).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. The vector is unchanged.
+    #[track_caller]
+    pub fn try_resize(&self, m: &'gc Mutator, length: usize, value: T) -> Result<(), OutOfMemory>
+    where
+        T: Clone,
+    {
         self.truncate(length);
         let filling = std::iter::repeat_n(value, length - self.len());
-        or_panic(self.0.write().extend(m, filling));
+        self.0.write().extend(m, filling)
     }
 
     /// Moves the elements of `other`, which is another vector, to the end of this one.
     #[track_caller]
     pub fn append(&self, m: &'gc Mutator, other: &Self) {
+        or_panic(self.try_append(m, other));
+    }
+
+    /// Like [`append`](Self::append).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. Both vectors are unchanged.
+    #[track_caller]
+    pub fn try_append(&self, m: &'gc Mutator, other: &Self) -> Result<(), OutOfMemory> {
         let (mut buffer, mut source) = (self.0.write(), other.0.write());
-        or_panic(buffer.reserve(m, source.len()));
+        buffer.reserve(m, source.len())?;
         buffer.take_tail(m, &mut source, 0);
+        Ok(())
     }
 
     /// Moves the elements from `index` on to a new vector.
@@ -455,12 +493,3 @@ impl<T: PartialEq> PartialEq for GcVec<'_, T> {
 }
 
 impl<T: Eq> Eq for GcVec<'_, T> {}
-
-impl<'a, T: Clone> IntoIterator for &'a GcVec<'_, T> {
-    type Item = T;
-    type IntoIter = VecIter<'a, T>;
-
-    fn into_iter(self) -> VecIter<'a, T> {
-        self.iter()
-    }
-}

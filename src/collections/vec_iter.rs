@@ -4,7 +4,9 @@ use std::cell::Ref;
 use std::iter::FusedIterator;
 use std::ops::Range;
 
-/// Clones of the elements of a [`GcVec`](super::GcVec), which it borrows.
+use super::GcVec;
+
+/// Clones of the elements of a [`GcVec`], which it borrows.
 #[derive(Debug)]
 pub struct VecIter<'a, T> {
     elements: Ref<'a, [T]>,
@@ -45,3 +47,12 @@ impl<T: Clone> DoubleEndedIterator for VecIter<'_, T> {
 
 impl<T: Clone> ExactSizeIterator for VecIter<'_, T> {}
 impl<T: Clone> FusedIterator for VecIter<'_, T> {}
+
+impl<'a, T: Clone> IntoIterator for &'a GcVec<'_, T> {
+    type Item = T;
+    type IntoIter = VecIter<'a, T>;
+
+    fn into_iter(self) -> VecIter<'a, T> {
+        self.iter()
+    }
+}

@@ -81,6 +81,7 @@ impl HeapConfig {
     /// assert_eq!((spaces.eden, spaces.survivor, spaces.old), (20 << 20, 5 << 20, 30 << 20));
     /// # Ok::<(), tenure::ConfigError>(())
     /// ```
+    #[must_use]
     pub fn capacities(&self) -> Capacities {
         let Settings { max_size, max_young_size, survivor_ratio, .. } = *self.settings();
         let (eden, survivor) = split_young(max_young_size, survivor_ratio);

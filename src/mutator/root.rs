@@ -106,7 +106,8 @@ impl<T: Trace + 'static> Root<T> {
         unsafe { &mut *self.0.value(m.roots()) }
     }
 
-    /// A second root, with a copy of the value.
+    /// A second root, with a copy of the value. A root is not `Clone`, because this needs the mutator.
+    #[doc(alias = "clone")]
     #[inline]
     #[track_caller]
     pub fn duplicate<'gc>(&self, m: &'gc Mutator) -> Self

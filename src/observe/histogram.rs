@@ -32,11 +32,13 @@ pub struct TypeCount {
 
 impl Histogram {
     /// The types that have live objects, from the most memory to the least, off-heap bytes included.
+    #[must_use]
     pub fn types(&self) -> &[TypeCount] {
         &self.types
     }
 
     /// The row of `T`, or `None` if no such object is alive.
+    #[must_use]
     pub fn get<T: ?Sized>(&self) -> Option<&TypeCount> {
         self.types.iter().find(|row| row.name == std::any::type_name::<T>())
     }

@@ -22,16 +22,19 @@ pub struct Pauses {
 
 impl Pauses {
     /// The number of pauses.
+    #[must_use]
     pub fn count(&self) -> u64 {
         self.count
     }
 
     /// Their sum.
+    #[must_use]
     pub fn total(&self) -> Duration {
         self.total
     }
 
     /// The longest one.
+    #[must_use]
     pub fn max(&self) -> Duration {
         self.max
     }
@@ -43,6 +46,7 @@ impl Pauses {
     /// # Panics
     ///
     /// If `percent` is not between 0 and 100.
+    #[must_use]
     pub fn percentile(&self, percent: f64) -> Duration {
         assert!((0.0..=100.0).contains(&percent), "a percentile is between 0 and 100, not {percent}");
         let rank = ((self.count as f64 * percent / 100.0).ceil() as u64).max(1);

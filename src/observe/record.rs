@@ -80,6 +80,7 @@ pub enum CycleStep {
 
 /// Bytes in one space. Eden is elastic, so `used` can pass `capacity`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Usage {
     /// Taken by objects, living or not yet collected.
     pub used: usize,

@@ -50,16 +50,19 @@ pub struct HeapStats {
 
 impl HeapStats {
     /// Bytes in use in Eden, the survivor space and the old generation, garbage included.
+    #[must_use]
     pub fn used(&self) -> usize {
         self.eden.used + self.survivor.used + self.old.used
     }
 
     /// The current capacity of those three spaces.
+    #[must_use]
     pub fn capacity(&self) -> usize {
         self.eden.capacity + self.survivor.capacity + self.old.capacity
     }
 
     /// The number of collections of either kind.
+    #[must_use]
     pub fn collections(&self) -> u64 {
         self.young_collections + self.full_collections
     }

@@ -157,6 +157,45 @@ impl<'gc, T: Trace> Gc<'gc, [T]> {
         // SAFETY: a slice is an array with an empty head, and `fill_with` writes all or nothing.
         unsafe { allocate(m, (), length, |place| fill_with(place, length, element)) }
     }
+
+    /// Moves `elements` into the heap, by way of a `Vec`. Where the length is known,
+    /// [`from_fn`](Self::from_fn) is faster.
+    ///
+    /// ```
+    /// use tenure::{Gc, Heap};
+    ///
+    /// Heap::default().enter(|m| {
+    ///     let words = Gc::from_iter(m, "to be".split(' ').map(|word| Gc::from_str(m, word)));
+    ///     assert_eq!(*words, ["to", "be"]);
+    /// });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
+    #[doc(alias = "from_vec")]
+    #[track_caller]
+    pub fn from_iter(m: &'gc Mutator, elements: impl IntoIterator<Item = T>) -> Self {
+        or_panic(Self::try_from_iter(m, elements))
+    }
+
+    /// Like [`from_iter`](Self::from_iter).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. `elements` is read no further than the whole heap could hold.
+    pub fn try_from_iter(
+        m: &'gc Mutator,
+        elements: impl IntoIterator<Item = T>,
+    ) -> Result<Self, OutOfMemory> {
+        let mut staged = Vec::new();
+        for element in elements {
+            m.check_size(Array::<(), T, ()>::footprint(staged.len() + 1))?;
+            staged.push(element);
+        }
+        let mut staged = staged.into_iter();
+        Self::try_from_fn(m, staged.len(), |_| staged.next().expect("they were counted"))
+    }
 }
 
 impl<'gc, H: Trace, T: Trace> Gc<'gc, HeaderSlice<H, T>> {

@@ -1,4 +1,4 @@
-//! A `Gc` compares, hashes and prints as its target does.
+//! A `Gc` compares, hashes, iterates and prints as its target does.
 
 use std::borrow::Borrow;
 use std::cmp::Ordering;
@@ -34,6 +34,20 @@ impl<T: ?Sized + Pointee + PartialEq> PartialEq for Gc<'_, T> {
     }
 }
 
+impl PartialEq<str> for Gc<'_, str> {
+    #[inline]
+    fn eq(&self, other: &str) -> bool {
+        **self == *other
+    }
+}
+
+impl PartialEq<&str> for Gc<'_, str> {
+    #[inline]
+    fn eq(&self, other: &&str) -> bool {
+        **self == **other
+    }
+}
+
 impl<T: ?Sized + Pointee + Eq> Eq for Gc<'_, T> {}
 
 impl<T: ?Sized + Pointee + PartialOrd> PartialOrd for Gc<'_, T> {
@@ -61,6 +75,20 @@ impl<T: ?Sized + Pointee> Borrow<T> for Gc<'_, T> {
     #[inline]
     fn borrow(&self) -> &T {
         self
+    }
+}
+
+/// Iterates as a reference to the target does.
+impl<'gc, T: ?Sized + Pointee> IntoIterator for Gc<'gc, T>
+where
+    &'gc T: IntoIterator,
+{
+    type Item = <&'gc T as IntoIterator>::Item;
+    type IntoIter = <&'gc T as IntoIterator>::IntoIter;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        Gc::as_ref(self).into_iter()
     }
 }
 

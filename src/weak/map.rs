@@ -124,12 +124,27 @@ impl<'gc, K: ?Sized + Pointee, V: Trace> WeakMap<'gc, K, V> {
         key: Gc<'gc, K>,
         make: impl FnOnce() -> V,
     ) -> Gc<'gc, V> {
+        or_panic(self.try_get_or_insert_with(m, key, make))
+    }
+
+    /// Like [`get_or_insert_with`](Self::get_or_insert_with).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    #[track_caller]
+    pub fn try_get_or_insert_with(
+        &self,
+        m: &'gc Mutator,
+        key: Gc<'gc, K>,
+        make: impl FnOnce() -> V,
+    ) -> Result<Gc<'gc, V>, OutOfMemory> {
         if let Some(value) = self.get(key) {
-            return value;
+            return Ok(value);
         }
-        let value = Gc::new(m, make());
-        or_panic(self.put(m, key, value));
-        value
+        let value = Gc::try_new(m, make())?;
+        self.put(m, key, value)?;
+        Ok(value)
     }
 
     fn put(

@@ -4,7 +4,7 @@
 
 use crate::fixtures::heap_with;
 use serde_json::to_string;
-use tenure::{Gc, GcAtomic, GcCell, GcMutex, GcRefCell};
+use tenure::{Gc, GcAtomic, GcCell, GcMap, GcMutex, GcRefCell, GcSet, GcVec};
 
 #[test]
 fn pointers_and_cells_serialize_as_their_contents() {
@@ -15,6 +15,16 @@ fn pointers_and_cells_serialize_as_their_contents() {
         let cells =
             (GcCell::new(text), GcRefCell::new([text]), GcAtomic::new(Some(text)), GcMutex::new(text));
         assert_eq!(to_string(&cells).unwrap(), r#"["a",["a"],"a","a"]"#);
+    });
+}
+
+#[test]
+fn collections_serialize_in_insertion_order() {
+    heap_with("").enter(|m| {
+        let map = GcMap::from_iter(m, [("b", 1), ("a", 2)]);
+        let all =
+            (GcVec::from_iter(m, [1]), map, GcSet::from_iter(m, [3, 2]), Gc::with_header_str(m, 4, "c"));
+        assert_eq!(to_string(&all).unwrap(), r#"[[1],{"b":1,"a":2},[3,2],[4,"c"]]"#);
     });
 }
 

@@ -1,14 +1,16 @@
 //! Types that never hold a pointer.
 
+use crate::error::{OutOfMemory, OutOfMemoryKind, StackOverflow};
 use crate::trace::pointer_free::SharedValue;
 use crate::{Share, Trace, Visitor};
 use std::borrow::Cow;
+use std::error::Error;
 use std::ffi::{CStr, CString, OsStr, OsString};
 use std::marker::PhantomData;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::{self, atomic, mpsc};
-use std::{any, cmp, convert, fs, hash, io, net, ops, thread, time};
+use std::{any, cmp, convert, fmt, fs, hash, io, net, num, ops, thread, time};
 
 macro_rules! integers {
     ($($integer:ty),*) => { leaf!($($integer, NonZero<$integer>),*); };
@@ -22,6 +24,11 @@ leaf!(atomic::AtomicBool, atomic::Ordering, thread::ThreadId, hash::RandomState)
 leaf!(time::Duration, time::Instant, time::SystemTime);
 leaf!(net::IpAddr, net::Ipv4Addr, net::Ipv6Addr, net::SocketAddr, net::SocketAddrV4, net::SocketAddrV6);
 leaf!(fs::File, io::Error, io::ErrorKind, net::TcpListener, net::TcpStream, net::UdpSocket);
+
+// An interpreter's error type holds these beside its pointers.
+leaf!(OutOfMemory, OutOfMemoryKind, StackOverflow, Box<dyn Error + Send + Sync>, fmt::Error);
+leaf!(num::ParseIntError, num::ParseFloatError, num::TryFromIntError);
+leaf!(std::str::Utf8Error, std::str::ParseBoolError, std::string::FromUtf8Error);
 
 leaf!(|text| text.capacity(); String, OsString, PathBuf);
 leaf!(|text| size_of_val(&**text); Box<str>, Box<OsStr>, Box<Path>, Box<CStr>);

@@ -24,7 +24,7 @@ fn conflicting_borrows_panic_and_change_nothing() {
         assert_eq!(format!("{vector:?} {map:?}"), "[1, 2] {1: 2}");
 
         let _guard = vector.borrow_mut(m);
-        assert!(vector.try_borrow().is_none() && vector.try_borrow_mut(m).is_none());
+        assert!(vector.try_borrow().is_err() && vector.try_borrow_mut(m).is_err());
         assert_eq!(format!("{vector:?}"), "<borrowed>");
     });
 }

@@ -165,18 +165,18 @@ impl<'gc> Slot<'gc> for GcVec<'gc, Value<'gc>> {
     }
 
     fn read(&self, _: &'gc Mutator) -> Option<Value<'gc>> {
-        Some(self.try_borrow()?[0])
+        Some(self.try_borrow().ok()?[0])
     }
 
     fn write(&self, m: &'gc Mutator, value: Value<'gc>, route: u8) -> Option<()> {
-        self.try_borrow_mut(m)?[0] = value;
+        self.try_borrow_mut(m).ok()?[0] = value;
         // This may store a new buffer in the vector, wherever that is.
         self.reserve(m, usize::from(route % 8));
         Some(())
     }
 
     fn write_and_forget(&self, m: &'gc Mutator, value: Value<'gc>) -> Option<()> {
-        let mut guard = self.try_borrow_mut(m)?;
+        let mut guard = self.try_borrow_mut(m).ok()?;
         guard[0] = value;
         mem::forget(guard);
         Some(())
