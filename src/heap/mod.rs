@@ -1,6 +1,7 @@
 //! A heap: its spaces, its threads, and the collections that stop them.
 
 mod allocate;
+mod pages;
 mod patience;
 mod pause;
 mod pressure;

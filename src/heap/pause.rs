@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use super::pages::PageKeeper;
 use super::{Local, Shared};
-use crate::collect::{Collector, Compacted, Doomed, Pause, Roots, Snapshot};
+use crate::collect::{Collector, Compacted, Doomed, Pause, Roots, Snapshot, YoungResult};
 use crate::config::{Machine, Settings};
 use crate::observe::{Cause, Kind, Record};
 use crate::os::core_cache_size;
-use crate::policy::{Ages, Occupancy, Policy, Sample};
+use crate::policy::{Ages, Policy, Sample, YoungWork};
 use crate::sync::Ordering::Relaxed;
 use crate::world::Stopped;
 
@@ -41,8 +42,7 @@ pub(super) struct State {
     pub collector: Collector,
     pub policy: Policy,
     resumed: Instant,
-    /// How much of Eden recent collections found in use. Pages beyond that are given back.
-    eden_peak: usize,
+    pages: PageKeeper,
     /// How many threads allocated before this pause, up to one for each core.
     threads: usize,
 }
@@ -54,7 +54,7 @@ impl State {
             collector: Collector::new(settings),
             policy,
             resumed: Instant::now(),
-            eden_peak: 0,
+            pages: PageKeeper::default(),
             threads: 1,
         }
     }
@@ -93,7 +93,7 @@ impl State {
         if settings.verify_before_gc {
             self.verify(&mut pause, "before a collection");
         }
-        self.make_room_to_copy(heap, kind);
+        PageKeeper::make_room(heap, kind);
         match kind {
             Kind::Young => self.collect_young(heap, &mut pause, request, &mut record),
             Kind::Full => self.collect_full(heap, &mut pause, inspector, &mut record),
@@ -105,7 +105,7 @@ impl State {
         (doomed, record.phases) = pause.finish();
 
         self.publish_plan(heap);
-        self.release_memory(heap, &record);
+        self.pages.release(heap, self.policy.plan, &record);
         heap.reset_tlabs(stopped, record.before.eden);
         let plan = self.policy.plan;
         record.after = heap.usages();
@@ -152,7 +152,7 @@ impl State {
 
     fn collect_young(&mut self, heap: &Shared, pause: &mut Pause<'_>, request: Request, record: &mut Record) {
         let settings = heap.config.settings();
-        let before = Occupancy { dirty: self.collector.dirty_bytes(), ..heap.occupancy() };
+        let (before, dirty) = (heap.occupancy(), self.collector.dirty_bytes());
         let wants_cycle = matches!(request, Request::Idle { .. })
             || (settings.conc_mark_sweep
                 && (settings.scavenge_a_lot || self.policy.old_is_due(before).is_some()));
@@ -169,21 +169,26 @@ impl State {
         record.survivor_overflow = result.promoted.iter().take(threshold.into()).sum();
         record.ages = one_collection_older(&result.kept);
         let sample = self.sample(record);
-        self.policy.note_searched(result.searched);
-        self.policy.note_cleared_links(result.cleared_links, result.promoted[0] + result.kept[0]);
-        self.policy.after_young(
-            before,
-            heap.occupancy(),
-            [&result.promoted, &result.kept],
-            &record.ages,
-            sample,
-        );
+        let YoungResult { promoted, kept, searched, cleared_links, .. } = result;
+        let work = YoungWork { promoted, kept, dirty, searched, cleared_links };
+        self.policy.after_young(before, heap.occupancy(), &work, &record.ages, sample);
         record.promotion_failed = self.policy.is_overfilled(heap.occupancy());
         heap.full_is_due.store(record.promotion_failed, Relaxed);
+        self.advance_cycle(heap, pause, request, sample.pause, record);
+    }
 
+    /// Gives a cycle, if there is one, its slice after a young collection that took `copying`.
+    fn advance_cycle(
+        &mut self,
+        heap: &Shared,
+        pause: &mut Pause<'_>,
+        request: Request,
+        copying: Duration,
+        record: &mut Record,
+    ) {
         // What is left of the budget, but enough to make progress when the copying took it all.
-        let budget = settings.max_pause.unwrap_or(DEFAULT_SLICE);
-        let mut deadline = record.started + sample.pause.saturating_add(budget / 3).max(budget.mul_f64(0.7));
+        let budget = heap.config.settings().max_pause.unwrap_or(DEFAULT_SLICE);
+        let mut deadline = record.started + copying.saturating_add(budget / 3).max(budget.mul_f64(0.7));
         if let Request::Idle { deadline: end_of_idle } = request {
             deadline = deadline.min(end_of_idle);
         }
@@ -247,42 +252,6 @@ impl State {
         heap.old_limit.store(plan.old_limit, Relaxed);
         heap.old_off_heap_limit.store(plan.old_off_heap_limit, Relaxed);
         heap.is_marking.store(self.collector.is_marking(), Relaxed);
-    }
-
-    /// Overflow pages kept from earlier must not stand beside the copies, or the heap could pass its bound.
-    fn make_room_to_copy(&self, heap: &Shared, kind: Kind) {
-        let eden = &heap.spaces.eden;
-        if eden.extent.touched() + eden.bump.used() > heap.config.settings().overflow_allowance {
-            // SAFETY: the world is stopped, and nothing lies beyond what is used.
-            unsafe {
-                eden.extent.trim(&heap.spaces.memory, eden.bump.used().max(eden.bump.capacity()));
-                if kind == Kind::Full {
-                    let survivors = heap.spaces.survivors.iter();
-                    survivors.for_each(|space| space.extent.trim(&heap.spaces.memory, space.bump.used()));
-                }
-            }
-        }
-    }
-
-    fn release_memory(&mut self, heap: &Shared, record: &Record) {
-        let (spaces, plan) = (&heap.spaces, self.policy.plan);
-        // A program that overflowed Eden lately will likely do so again, and page faults are dear.
-        let is_explicit = record.kind == Kind::Full && record.cause == Cause::Explicit;
-        self.eden_peak =
-            if is_explicit { 0 } else { record.before.eden.used.max(self.eden_peak - self.eden_peak / 4) };
-        let old_end = spaces.old.filled().end - spaces.old.extent.span.start;
-        // SAFETY: the world is stopped. Eden is empty, the rest keep what they hold, and the tables are
-        // clear wherever there are no objects.
-        unsafe {
-            spaces
-                .eden
-                .extent
-                .trim(&spaces.memory, self.eden_peak.max(plan.eden + 1).min(spaces.eden.bump.limit()));
-            spaces.old.extent.trim(&spaces.memory, old_end.max(plan.old_capacity));
-            for survivor in &spaces.survivors {
-                survivor.extent.trim(&spaces.memory, survivor.bump.used().max(plan.survivor));
-            }
-        }
     }
 }
 

@@ -132,7 +132,6 @@ impl Shared {
             old: spaces.old.used(),
             old_filled: spaces.old.filled().len(),
             old_off_heap: self.pressure.old(),
-            dirty: 0,
         }
     }
 

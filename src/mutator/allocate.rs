@@ -62,7 +62,7 @@ impl Mutator {
     #[inline]
     fn list_for_drop(&self, object: Object, owned: usize) {
         self.with_local(|local| local.logs.droppable.push(object));
-        self.charge(owned);
+        self.recharge(object.address().get(), 0, owned);
     }
 
     /// Young objects own `bytes` more off-heap.

@@ -12,7 +12,7 @@ mod tlab;
 
 use std::time::Duration;
 
-pub(crate) use nursery::Sample;
+pub(crate) use nursery::{Sample, YoungWork};
 pub(crate) use tenuring::Ages;
 pub(crate) use tlab::TlabSizing;
 
@@ -37,8 +37,6 @@ pub(crate) struct Occupancy {
     /// The same with its holes.
     pub old_filled: usize,
     pub old_off_heap: usize,
-    /// Old bytes on dirty cards, where that is known.
-    pub dirty: usize,
 }
 
 /// What holds until the next collection.
@@ -122,10 +120,7 @@ impl Policy {
         let Plan { old_capacity, old_limit, .. } = self.plan;
         let is_full = match (self.settings.conc_mark_sweep, self.settings.cms_initiating_occupancy) {
             // A young collection that would overfill it is wasted work.
-            (false, _) => {
-                now.old + ((now.eden.min(self.plan.eden) as f64) * self.promoted_share) as usize
-                    > old_capacity
-            }
+            (false, _) => now.old + self.promoted_out_of(now.eden.min(self.plan.eden)) > old_capacity,
             (true, Some(percent)) => now.old * 100 > old_capacity * usize::from(percent),
             (true, None) => {
                 let expected = self.pacer.expected_promotion(now.old, self.promoted.average());
@@ -141,30 +136,29 @@ impl Policy {
         now.old > self.live + self.live / 8 || self.old_is_due(now).is_some()
     }
 
-    /// `copied` is what was promoted and what was kept, by age before the collection; `ages` is the
-    /// survivor space after it.
+    /// `ages` is the survivor space after the collection.
     pub fn after_young(
         &mut self,
         before: Occupancy,
         after: Occupancy,
-        copied: [&Ages; 2],
+        work: &YoungWork,
         ages: &Ages,
         sample: Sample,
     ) {
-        self.promoted.add(copied[0].iter().sum());
+        let promoted: usize = work.promoted.iter().sum();
+        self.promoted.add(promoted);
         self.overhead.add_pause(sample.pause, sample.running);
         self.pacer.add_pause();
+        self.nursery.note_unavoidable(work);
         if before.eden > self.plan.eden / 2 {
-            self.promoted_share = (copied[0].iter().sum::<usize>() as f64 / before.eden as f64).min(1.0);
-            // What is promoted is marked and slid later, which costs about as much again.
-            let work = 2 * copied[0].iter().sum::<usize>() + copied[1].iter().sum::<usize>() + before.dirty;
+            self.promoted_share = (promoted as f64 / before.eden as f64).min(1.0);
             self.nursery.observe(sample, work, self.affordable_young());
             if let Some(goal) = self.young_pause_goal() {
                 self.nursery.respect(goal, sample, self.plan.eden + 2 * self.plan.survivor);
             }
         }
 
-        let survived_again = copied.iter().flat_map(|bytes| &bytes[1..]).sum();
+        let survived_again = work.promoted[1..].iter().chain(&work.kept[1..]).sum();
         let is_prompt = self.settings.max_tenuring_threshold.is_none()
             && self.prompt.observe(before.survivor, survived_again, self.plan.eden);
         if !self.is_overfilled(after) {
@@ -180,19 +174,13 @@ impl Policy {
         (self.live / 8 + (14 << 20)).max(sizing::initial_young_share(&self.settings))
     }
 
-    /// A young collection looked through this many bytes of roots and off-heap containers.
-    pub fn note_searched(&mut self, bytes: usize) {
-        self.nursery.note_searched(bytes);
-    }
-
-    /// A young collection cleared so many `bytes` of weak links, and `copied` so many out of Eden.
-    pub fn note_cleared_links(&mut self, bytes: usize, copied: usize) {
-        self.nursery.note_cleared_links(bytes as f64 / copied.max(1) as f64);
-    }
-
     /// About what was promoted while a large Eden would have filled.
     pub fn recently_promoted(&self) -> usize {
-        (self.promoted_share * self.affordable_young() as f64) as usize
+        self.promoted_out_of(self.affordable_young())
+    }
+
+    fn promoted_out_of(&self, allocated: usize) -> usize {
+        (self.promoted_share * allocated as f64) as usize
     }
 
     /// A full collection found this share of [`Self::recently_promoted`] alive.

@@ -8,6 +8,7 @@
 use std::time::Duration;
 
 use super::sizing::SMALLEST_YOUNG;
+use super::tenuring::Ages;
 
 /// Copying a byte costs this much more once it has left the cache.
 const UNCACHED_COPY: f64 = 1.3;
@@ -26,6 +27,19 @@ pub struct Sample {
     pub pause: Duration,
     /// How long the program ran since the pause before.
     pub running: Duration,
+}
+
+/// What a young collection had to do, in bytes.
+pub struct YoungWork {
+    /// By age before the collection.
+    pub promoted: Ages,
+    pub kept: Ages,
+    /// On dirty cards.
+    pub dirty: usize,
+    /// Of roots and off-heap containers.
+    pub searched: usize,
+    /// Of weak links that it copied and then cleared.
+    pub cleared_links: usize,
 }
 
 #[derive(Default)]
@@ -65,11 +79,11 @@ impl Nursery {
         size.max(2 * self.searched).min(self.pause_bound.unwrap_or(usize::MAX)).max(SMALLEST_YOUNG)
     }
 
-    /// `work` is the bytes that the collection copied or scanned, and will cause a full one to.
-    pub fn observe(&mut self, sample: Sample, work: usize, large: usize) {
+    pub fn observe(&mut self, sample: Sample, work: &YoungWork, large: usize) {
         self.threads = sample.threads.max(1);
         self.allocated += sample.allocated;
-        self.work += work;
+        // What is promoted is marked and slid later, which costs about as much again.
+        self.work += 2 * work.promoted.iter().sum::<usize>() + work.kept.iter().sum::<usize>() + work.dirty;
         if self.allocated < large / 2 {
             return;
         }
@@ -85,12 +99,10 @@ impl Nursery {
         }
     }
 
-    pub fn note_searched(&mut self, bytes: usize) {
-        self.searched = bytes.max(self.searched / 2);
-    }
-
-    pub fn note_cleared_links(&mut self, share: f64) {
-        self.cleared_links = share;
+    /// Takes in the parts of `work` that no size of Eden would have spared.
+    pub fn note_unavoidable(&mut self, work: &YoungWork) {
+        self.searched = work.searched.max(self.searched / 2);
+        self.cleared_links = work.cleared_links as f64 / (work.promoted[0] + work.kept[0]).max(1) as f64;
     }
 
     /// A full collection found this share alive, of what was promoted while a large Eden would have filled.

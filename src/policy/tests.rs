@@ -151,10 +151,13 @@ fn eden_does_not_grow_for_weak_links_that_die_only_once_collected() {
         let mut nursery = super::Nursery::new(MIB);
         let sample =
             super::Sample { allocated: 64 * MIB, threads: 1, pause: Duration::ZERO, running: Duration::ZERO };
-        nursery.observe(sample, 32 * MIB, 64 * MIB);
-        nursery.note_cleared_links(cleared_links);
+        let mut work =
+            super::YoungWork { promoted: [0; 16], kept: [0; 16], dirty: 0, searched: 0, cleared_links };
+        work.promoted[0] = 16 * MIB;
+        nursery.observe(sample, &work, 64 * MIB);
+        nursery.note_unavoidable(&work);
         nursery.consider_growing(0.1);
         nursery.wanted(64 * MIB)
     };
-    assert_eq!([0.0, 0.9].map(wanted), [64 * MIB, MIB]);
+    assert_eq!([0, 15 * MIB].map(wanted), [64 * MIB, MIB]);
 }

@@ -3,6 +3,7 @@
 mod bitmap;
 mod bump;
 mod cards;
+mod holes;
 mod logs;
 mod memory;
 mod metaspace;

@@ -4,8 +4,9 @@
 //! object that a worker is promoting and one that another is scanning, and the first word of a card
 //! with an object in it is always part of one.
 
-use super::bitmap::{BLOCK, Bitmap};
+use super::bitmap::BLOCK;
 use super::cards::CARD;
+use super::holes::{Holes, free_bytes};
 use super::memory::{Extent, Memory};
 use crate::os::{Address, Span, sanitizer};
 use crate::sync::Ordering::Relaxed;
@@ -28,18 +29,12 @@ struct Free {
     in_holes: usize,
     /// Holes that a worker took and did not use.
     spare: Vec<Span>,
-    /// Where holes for promotion buffers are still to be found.
-    unswept: Span,
-    /// The same for single objects, which skip the holes that are too small.
-    unsearched: Span,
-    /// No hole in `unsearched` is larger.
-    largest_hole: usize,
+    holes: Holes,
 }
 
 impl Free {
     fn without_holes(filled: Span) -> Self {
-        let (unswept, unsearched) = (Span::EMPTY, Span::EMPTY);
-        Self { filled, in_holes: 0, spare: Vec::new(), unswept, unsearched, largest_hole: 0 }
+        Self { filled, in_holes: 0, spare: Vec::new(), holes: Holes::new(Span::EMPTY) }
     }
 }
 
@@ -62,17 +57,9 @@ impl Old {
     /// Room for one object, unless that would fill more than `limit` bytes.
     pub fn allocate(&self, memory: &Memory, size: usize, limit: usize) -> Option<Address> {
         let (free, size) = (&mut *self.free.lock(), size.next_multiple_of(CARD));
-        if size <= free.largest_hole {
-            let (mut rest, mut largest) = (free.unsearched, 0);
-            while let Some(hole) = next_hole(&memory.occupied(), &mut rest, size) {
-                if hole.len() == size {
-                    free.unsearched = rest;
-                    free.in_holes -= size;
-                    return Some(occupy(memory, hole).start);
-                }
-                largest = largest.max(hole.len());
-            }
-            free.largest_hole = largest;
+        if let Some(hole) = free.holes.fit(&memory.occupied(), size) {
+            free.in_holes -= size;
+            return Some(occupy(memory, hole).start);
         }
         (free.filled.len() + size <= limit).then(|| self.raise_top(memory, free, size).start)
     }
@@ -83,9 +70,9 @@ impl Old {
         let wanted = (free.filled.len() / 256).clamp(BUFFER.0, BUFFER.1).next_multiple_of(CARD);
         let mut taken = 0;
         while taken < wanted {
-            let swept =
-                || next_hole(&memory.occupied(), &mut free.unswept, wanted).map(|hole| occupy(memory, hole));
-            let Some(hole) = free.spare.pop().or_else(swept) else { break };
+            let spare = free.spare.pop();
+            let swept = || free.holes.sweep(&memory.occupied(), wanted).map(|hole| occupy(memory, hole));
+            let Some(hole) = spare.or_else(swept) else { break };
             taken += hole.len();
             holes.push(hole);
         }
@@ -162,7 +149,7 @@ impl Old {
     pub fn measure_holes(&self, memory: &Memory, span: Span) -> usize {
         let blocks =
             (0..span.len()).step_by(BLOCK).map(|offset| memory.occupied().block(span.start + offset));
-        blocks.map(|bits| (free_cards(bits).wrapping_mul(LOW_BITS) >> 56) as usize * CARD).sum()
+        blocks.map(free_bytes).sum()
     }
 
     /// Poisons the dead objects in `span`, whose holes are still closed.
@@ -187,26 +174,8 @@ impl Old {
     pub fn open_holes(&self, swept: Span, bytes: usize) {
         let free = &mut *self.free.lock();
         free.in_holes += bytes;
-        (free.unswept, free.unsearched, free.largest_hole) = (swept, swept, usize::MAX);
+        free.holes = Holes::new(swept);
     }
-}
-
-const LOW_BITS: u64 = u64::MAX / 0xFF;
-
-/// The lowest bit of each byte of `bits` that is zero.
-#[inline(always)]
-fn free_cards(bits: u64) -> u64 {
-    const LOW_SEVEN: u64 = 0x7F * LOW_BITS;
-    (!(((bits & LOW_SEVEN) + LOW_SEVEN) | bits) >> 7) & LOW_BITS
-}
-
-/// Takes the first run of free cards off `span`, or its first `longest` bytes.
-#[inline]
-fn next_hole(occupied: &Bitmap<'_>, span: &mut Span, longest: usize) -> Option<Span> {
-    let start = occupied.find(*span, free_cards);
-    let end = occupied.find(Span { start, end: span.end.min(start + longest) }, |bits| bits).align_down(CARD);
-    span.start = end.max(start);
-    (start < span.end).then_some(Span { start, end })
 }
 
 fn occupy(memory: &Memory, hole: Span) -> Span {

@@ -242,6 +242,11 @@ fn bytes_gained_through_a_guard_make_a_collection_due() {
 }
 
 #[test]
+fn what_pretenured_objects_own_makes_a_collection_due() {
+    assert_collected_for_its_buffers("-XX:PretenureSizeThreshold=16", |m, it| _ = Gc::new(m, (it, buffer())));
+}
+
+#[test]
 fn reported_pressure_makes_a_collection_due() {
     assert_collected_for_its_buffers("", |m, it| {
         Gc::new(m, it);
