@@ -19,7 +19,7 @@ pub struct Reservation {
 
 impl Reservation {
     /// Whether [`Self::populate`] does anything.
-    pub const CAN_POPULATE: bool = cfg!(target_os = "linux");
+    pub const CAN_POPULATE: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
 
     /// The result is aligned to a huge page.
     pub fn new(bytes: usize) -> io::Result<Self> {
@@ -66,7 +66,13 @@ impl Reservation {
 
     /// Faults `span` in, leaving its contents as they are.
     pub fn populate(&self, span: Span) {
-        self.map.populate(self.offset(span), span.len());
+        assert!(self.span.start <= span.start && span.end <= self.span.end);
+        // `MADV_POPULATE_WRITE` would hold up the whole process's `mmap` calls, and so its `malloc`.
+        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+        for page in (0..span.len()).step_by(4 << 10).map(|offset| (span.start + offset).cast::<u8>()) {
+            // SAFETY: the byte is mapped, and a locked `or` of zero cannot change what any thread sees.
+            unsafe { std::arch::asm!("lock or byte ptr [{}], 0", in(reg) page, options(nostack)) }
+        }
     }
 
     fn offset(&self, span: Span) -> usize {
@@ -118,11 +124,6 @@ mod system {
                 let _ = self.0.advise_range(memmap2::Advice::HugePage, _offset, _bytes);
             }
         }
-
-        pub fn populate(&self, _offset: usize, _bytes: usize) {
-            #[cfg(target_os = "linux")]
-            let _ = self.0.advise_range(memmap2::Advice::PopulateWrite, _offset, _bytes);
-        }
     }
 }
 
@@ -169,8 +170,6 @@ mod system {
 
         /// Large pages need a privilege, and must be committed up front.
         pub fn prefer_huge_pages(&self, _offset: usize, _bytes: usize) {}
-
-        pub fn populate(&self, _offset: usize, _bytes: usize) {}
     }
 
     impl Drop for Map {

@@ -67,6 +67,7 @@ impl Memory {
             ),
             prefaultable: if Reservation::CAN_POPULATE { prefaultable[space] } else { 0 },
             touched: AtomicUsize::new(0),
+            prefaulted: AtomicUsize::new(0),
         });
         // SAFETY: what is left of the reservation is untouched, and lives as long as the tables.
         let memory = unsafe {
@@ -195,6 +196,7 @@ pub struct Extent {
     pub span: Span,
     touched: AtomicUsize,
     prefaultable: usize,
+    prefaulted: AtomicUsize,
 }
 
 impl Extent {
@@ -233,7 +235,9 @@ impl Extent {
             self.touched.fetch_max(fresh.end - self.span.start, Release);
             let end = (self.span.start + self.prefaultable).min(fresh.end + PREFAULT_AHEAD);
             if before >= PREFAULT_FROM && end > fresh.end {
-                memory.prefaulter.request(&memory.reservation, Span { start: fresh.end, end });
+                let asked = self.prefaulted.swap(end - self.span.start, Relaxed);
+                let start = fresh.end.max(self.span.start + asked).min(end);
+                memory.prefaulter.request(&memory.reservation, Span { start, end });
             }
         }
     }
@@ -252,6 +256,7 @@ impl Extent {
                 unsafe { memory.reservation.release(span) }
             }
             self.touched.store(keep, Relaxed);
+            self.prefaulted.store(keep, Relaxed);
         }
     }
 }
