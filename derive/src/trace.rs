@@ -14,6 +14,7 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
     let header = impl_header(input, quote!(::tenure::Trace), &predicates);
     let rebound = rebinder.rebound_type();
     let (needs_trace, trace) = (needs_trace(input), trace(input));
+    let pointees = parameters.iter().filter(|it| it.is_rebound && it.is_unsized).map(check_pointee);
     Ok(quote! {
         #header {
             type Of<'__of> = #rebound;
@@ -21,7 +22,7 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
             const NEEDS_TRACE: ::core::primitive::bool = { #needs_trace };
 
             #[inline]
-            fn trace<__V: ::tenure::Visitor>(&mut self, __visitor: &mut __V) { #trace }
+            fn trace<__V: ::tenure::Visitor>(&mut self, __visitor: &mut __V) { #(#pointees)* #trace }
         }
     })
 }
@@ -85,6 +86,14 @@ fn trace(input: &Input) -> TokenStream {
         }
     });
     quote!(#check #no_drop #visits)
+}
+
+/// `Of` names `Pointee` by a path. A trait that shadowed it could rebind a parameter to any type.
+fn check_pointee(Parameter { name, .. }: &Parameter) -> TokenStream {
+    quote! {
+        let _: for<'__of> fn(*mut &'__of (), *mut <#name as ::tenure::Pointee>::Rebound<'__of>) =
+            <Self as ::tenure::Trace>::__CHECK.rebinding::<#name>();
+    }
 }
 
 impl Field {

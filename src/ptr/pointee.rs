@@ -3,7 +3,7 @@
 use super::trait_object;
 use crate::object::{Array, HeaderSlice, Single};
 use crate::os::Address;
-use crate::trace::{Shape, Share, Trace};
+use crate::trace::{Check, Shape, Share, Trace};
 
 /// A type that a [`Gc`](crate::Gc) can point to: every [`Trace`] type, `str`, slices,
 /// [`HeaderSlice`], [`HeaderStr`](crate::HeaderStr), [`Erased`](crate::Erased), and the `dyn` types that
@@ -43,6 +43,14 @@ pub unsafe trait Pointee {
         const { assert!(Self::HAS_VTABLE) }
         // SAFETY: the caller's promise.
         unsafe { trait_object::value(word) }
+    }
+}
+
+impl Check {
+    /// A value whose type shows, invariantly, what the real `Pointee` makes of `T` for every lifetime.
+    #[inline(always)]
+    pub fn rebinding<T: ?Sized + Pointee>(self) -> for<'a> fn(*mut &'a (), *mut T::Rebound<'a>) {
+        |_, _| {}
     }
 }
 
