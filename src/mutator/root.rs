@@ -56,6 +56,10 @@ impl Mutator {
 
 impl<T: Trace + 'static> Root<T> {
     /// Like [`Mutator::root`], for generic code that names `T` rather than infers it.
+    ///
+    /// # Panics
+    ///
+    /// If the stack would pass `-Xss`.
     #[inline(always)]
     #[track_caller]
     pub fn new<'gc>(m: &'gc Mutator, value: T::Of<'gc>) -> Self {
