@@ -2,12 +2,10 @@
 //!
 //! An object's new address is the start of the destination plus the live bytes before it, which the
 //! mark bitmap and one offset per block give without a forwarding pointer. Unlike the paper, this
-//! moves objects in place: workers fix the pointers in a chunk at the same time, and then take turns
-//! to slide their chunks, in address order.
+//! moves objects in place: workers fix the pointers in a chunk at the same time, and one at a time
+//! slides the chunks that are ready, in address order. None waits for another, which may have lost its core.
 
 use std::ptr;
-
-use crossbeam_utils::Backoff;
 
 use super::off_heap::{CellsSeen, Ownership};
 use super::share::Team;
@@ -15,7 +13,7 @@ use super::vtable::Vtable;
 use crate::object::{Link, Object, Scanner};
 use crate::os::{Address, BitCounter, HUGE_PAGE, Span, WORD, prefetch};
 use crate::space::{BLOCK, Bitmap, CARD, Memory, Spaces, Table};
-use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicUsize, Mutex};
 use crate::trace::{Shape, Tracer};
 
@@ -103,10 +101,17 @@ struct Slide<'a> {
     /// In address order. No object crosses from one to the next.
     chunks: Vec<Span>,
     claimed: AtomicUsize,
-    /// How many chunks have been slid.
-    turn: AtomicUsize,
+    progress: Mutex<Progress>,
     /// Eden's overflow is released from here up as it empties, or the heap would be resident twice.
     overflow: AtomicUsize,
+}
+
+struct Progress {
+    /// For each chunk, whether its pointers are up to date.
+    is_fixed: Vec<bool>,
+    /// How many chunks have moved. Earlier ones may lie where a later one is going.
+    slid: usize,
+    is_sliding: bool,
 }
 
 /// Fixes the pointers in every marked object, and moves it. Returns the owners of off-heap cells.
@@ -121,21 +126,15 @@ pub(super) unsafe fn slide(
     team: &mut Team<'_>,
 ) -> Vec<Ownership> {
     let memory = &spaces.memory;
-    let chunks = filled.iter().flat_map(|&space| cut_into_chunks(memory, space)).collect();
+    let chunks: Vec<_> = filled.iter().flat_map(|&space| cut_into_chunks(memory, space)).collect();
     // SAFETY: no worker has started.
     unsafe { memory.clear_starts(filled[0]) }
     // What old space gains comes out of Eden's share of the bound on resident size.
     let gain = forwarding.destination.len().saturating_sub(filled[0].len());
     let kept = spaces.eden.bump.capacity().min(spaces.eden.bump.limit().saturating_sub(gain));
     let overflow = AtomicUsize::new((filled[2].start + kept).align_up(HUGE_PAGE).get());
-    let slide = Slide {
-        spaces,
-        forwarding,
-        chunks,
-        claimed: AtomicUsize::new(0),
-        turn: AtomicUsize::new(0),
-        overflow,
-    };
+    let progress = Mutex::new(Progress { is_fixed: vec![false; chunks.len()], slid: 0, is_sliding: false });
+    let slide = Slide { spaces, forwarding, chunks, claimed: AtomicUsize::new(0), progress, overflow };
 
     let cell_owners = Mutex::new(Vec::new());
     let work = || {
@@ -184,17 +183,26 @@ impl Slide<'_> {
             let Some(&chunk) = self.chunks.get(index) else { return relocator.cells.owners };
             runs.clear();
             runs.extend(self.forwarding.marks.runs(chunk));
-            let destination = self.forwarding.new_address(chunk.start);
-            self.fix_pointers(&runs, destination, &mut relocator);
-
-            // Acquire and release: earlier chunks may lie where this one is going.
-            let backoff = Backoff::new();
-            while self.turn.load(Acquire) != index {
-                backoff.snooze();
-            }
-            self.move_runs(&runs, destination);
-            self.turn.store(index + 1, Release);
+            self.fix_pointers(&runs, self.forwarding.new_address(chunk.start), &mut relocator);
+            self.slide_ready_chunks(index);
         }
+    }
+
+    /// Chunk `fixed` is ready. If another worker is sliding, that one will come to it.
+    fn slide_ready_chunks(&self, fixed: usize) {
+        let mut progress = self.progress.lock();
+        progress.is_fixed[fixed] = true;
+        if std::mem::replace(&mut progress.is_sliding, true) {
+            return;
+        }
+        while progress.is_fixed.get(progress.slid) == Some(&true) {
+            let chunk = self.chunks[progress.slid];
+            progress.slid += 1;
+            drop(progress);
+            self.move_chunk(chunk);
+            progress = self.progress.lock();
+        }
+        progress.is_sliding = false;
     }
 
     /// Also records where the objects will start.
@@ -217,9 +225,9 @@ impl Slide<'_> {
         }
     }
 
-    fn move_runs(&self, runs: &[Span], mut place: Address) {
-        for &run in runs {
-            let mut rest = run;
+    fn move_chunk(&self, chunk: Span) {
+        let mut place = self.forwarding.new_address(chunk.start);
+        for mut rest in self.forwarding.marks.runs(chunk) {
             while !rest.is_empty() && rest.start != place {
                 let piece =
                     Span { start: rest.start, end: rest.end.min((rest.start + 1).align_up(HUGE_PAGE)) };
@@ -234,7 +242,7 @@ impl Slide<'_> {
         }
     }
 
-    /// It is this worker's turn, and everything below `moved` has left.
+    /// This worker is the one sliding, and everything below `moved` has left.
     fn release_overflow_below(&self, moved: Address) {
         let emptied =
             Span { start: moved.with(self.overflow.load(Relaxed)), end: moved.align_down(HUGE_PAGE) };

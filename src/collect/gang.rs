@@ -16,6 +16,8 @@ const LINGER: Duration = Duration::from_micros(100);
 pub(crate) struct Gang {
     board: Arc<Board>,
     threads: Vec<JoinHandle<()>>,
+    /// The leader spent most of the last shared trace waiting, as it does when the cores are taken.
+    pub was_late: bool,
 }
 
 #[derive(Default)]

@@ -40,9 +40,11 @@ use crate::space::{BLOCK, CARD, Logs, Spaces};
 /// A trace calls for help after this many bytes, which take several times as long as a wake-up.
 const WORTH_SHARING: usize = 192 << 10;
 
-/// The same where pauses should be short: a helper that loses its core would hold one up for longer
-/// than a short pause takes.
-const WORTH_SHARING_IN_SHORT_PAUSES: usize = 8 << 20;
+/// The same where pauses should be short, or the machine is busy: a helper that loses its core holds a
+/// pause up for longer than this takes to copy.
+const WORTH_A_STALL: usize = 8 << 20;
+/// For how many young collections the machine counts as busy, once a helper has been late.
+const WARY_COLLECTIONS: u32 = 32;
 
 pub(crate) struct Collector {
     gang: Gang,
@@ -53,7 +55,8 @@ pub(crate) struct Collector {
     parallel_young: Option<bool>,
     parallel_full: Option<bool>,
     workers: usize,
-    young_worth_sharing: usize,
+    wants_short_pauses: bool,
+    wary_collections: u32,
     /// Poison what is vacated, and mark in tiny slices.
     stress: bool,
     move_everything: bool,
@@ -98,11 +101,8 @@ impl Collector {
             parallel_young: settings.parallel_young,
             parallel_full: settings.parallel_full,
             workers: settings.gc_threads,
-            young_worth_sharing: if settings.conc_mark_sweep {
-                WORTH_SHARING_IN_SHORT_PAUSES
-            } else {
-                WORTH_SHARING
-            },
+            wants_short_pauses: settings.conc_mark_sweep,
+            wary_collections: 0,
             stress: settings.scavenge_a_lot || settings.full_gc_a_lot,
             move_everything: settings.full_gc_a_lot,
         }
@@ -160,9 +160,13 @@ impl Collector {
         pause.roots.iter().for_each(|roots| scavenger.scan_roots(roots.stack));
         pause.end_phase("Scan roots");
 
+        let was_late = mem::take(&mut self.gang.was_late);
+        self.wary_collections =
+            if was_late { WARY_COLLECTIONS } else { self.wary_collections.saturating_sub(1) };
+        let worth_sharing =
+            if self.wants_short_pauses || self.wary_collections > 0 { WORTH_A_STALL } else { WORTH_SHARING };
         let mut team = team(&mut self.gang, self.workers, self.parallel_young);
-        let workers =
-            team.trace(&mut scavenger, |leader| leader.effort() > self.young_worth_sharing, recruit);
+        let workers = team.trace(&mut scavenger, |leader| leader.effort() > worth_sharing, recruit);
         pause.end_phase("Copy live objects");
 
         // SAFETY: the helpers have finished.

@@ -3,6 +3,8 @@
 //! Each works from a private stack, with no atomics. While any is idle, the busy ones put the older
 //! half of theirs on a queue for it to steal.
 
+use std::time::{Duration, Instant};
+
 use crossbeam_utils::CachePadded;
 
 use super::gang::Gang;
@@ -63,13 +65,17 @@ impl Team<'_> {
             finished.lock().push(helper);
         };
         leader.set_contended(true);
+        let (started, mut busy) = (Instant::now(), Duration::ZERO);
         self.gang.run(self.workers - 1, &help, || {
-            pool.work(leader);
-            while let Some(packet) = pool.steal() {
-                leader.accept(packet);
+            loop {
+                let resumed = Instant::now();
                 pool.work(leader);
+                busy += resumed.elapsed();
+                let Some(packet) = pool.steal() else { break };
+                leader.accept(packet);
             }
         });
+        self.gang.was_late = started.elapsed() > 2 * busy + Duration::from_millis(1);
         leader.set_contended(false);
         let helpers = finished.into_inner();
         let workers = 1 + helpers.len();
