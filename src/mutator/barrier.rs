@@ -56,13 +56,16 @@ impl Mutator {
     #[inline(always)]
     fn log_write(&self, position: usize) {
         let memory = &self.heap().spaces.memory;
-        self.with_local(|local| {
-            if !memory.heap.contains(position) {
-                return local.logs.off_heap_writes.insert(position);
-            }
-            memory.cards().write(memory.heap.start.with(position), &mut local.logs.cards);
-            self.limit_dirty_cards(local.logs.cards.len());
-        });
+        self.with_local(
+            #[inline(always)]
+            |local| {
+                if !memory.heap.contains(position) {
+                    return local.logs.off_heap_writes.insert(position);
+                }
+                memory.cards().write(memory.heap.start.with(position), &mut local.logs.cards);
+                self.limit_dirty_cards(local.logs.cards.len());
+            },
+        );
     }
 
     /// The units of one old object, from the one at `first` to the one at `last`, may be changed in any way.
