@@ -17,7 +17,6 @@ use super::share::Worker;
 use super::weak::{self, LinkTracer};
 use super::{Collector, Pause};
 use crate::object::{Link, Object, Scanner};
-use crate::observe::CycleStep;
 use crate::os::{HUGE_PAGE, Span};
 use crate::space::Spaces;
 use crate::trace::Tracer;
@@ -26,6 +25,28 @@ use crate::trace::Tracer;
 const DESTRUCTORS_PER_SLICE: usize = 8 << 10;
 /// The clock is read once for this many list entries.
 const BATCH: usize = 512;
+
+/// How far a pause got with the cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CycleStep {
+    InitialMark,
+    /// Marking and precleaning.
+    Mark,
+    Remark,
+    /// Queueing the destructors of dead objects, and clearing the spare bitmap.
+    Sweep,
+}
+
+impl CycleStep {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            CycleStep::InitialMark => "Initial Mark",
+            CycleStep::Mark => "Mark",
+            CycleStep::Remark => "Remark",
+            CycleStep::Sweep => "Sweep",
+        }
+    }
+}
 
 #[derive(Default)]
 pub(super) enum Cycle {

@@ -19,6 +19,7 @@ mod weak;
 
 use std::mem;
 
+pub(crate) use cycle::CycleStep;
 pub(crate) use destructors::Doomed;
 pub(crate) use inspect::{Compacted, Snapshot};
 pub(crate) use pause::{Pause, Roots};

@@ -1,5 +1,6 @@
 //! Spans and events for `tracing`. Their names and fields are API: see `docs/profiling.md`.
 
+use crate::collect::CycleStep;
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -7,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use tracing::field::Empty;
 use tracing::{Level, Span, debug, debug_span, trace};
 
-use super::{CycleStep, Record};
+use super::Record;
 
 const TARGET: &str = "tenure::gc";
 

@@ -20,7 +20,7 @@ pub(crate) use dump::DumpFile;
 pub use histogram::{Histogram, TypeCount};
 pub(crate) use observer::Observer;
 pub use pauses::Pauses;
-pub use record::{Cause, CycleStep, Kind, Record, Usage, Usages};
+pub use record::{Cause, Kind, Record, Usage, Usages};
 pub use stats::HeapStats;
 #[cfg(unix)]
 pub(crate) use unix::{Registration, Subject};

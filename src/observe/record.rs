@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::collect::CycleStep;
+
 /// One stop of the world, filled in during the pause and published after it.
 #[derive(Clone, Debug)]
 pub struct Record {
@@ -66,16 +68,6 @@ pub enum Cause {
     HeapInspection,
     /// `ScavengeALot` or `FullGCALot`.
     Stress,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CycleStep {
-    InitialMark,
-    /// Marking and precleaning.
-    Mark,
-    Remark,
-    /// Queueing the destructors of dead objects, and clearing the spare bitmap.
-    Sweep,
 }
 
 /// Bytes in one space. Eden is elastic, so `used` can pass `capacity`.
@@ -166,17 +158,6 @@ impl Cause {
             Cause::Idle => "Idle",
             Cause::HeapInspection => "Heap Inspection Initiated GC",
             Cause::Stress => "Stress",
-        }
-    }
-}
-
-impl CycleStep {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            CycleStep::InitialMark => "Initial Mark",
-            CycleStep::Mark => "Mark",
-            CycleStep::Remark => "Remark",
-            CycleStep::Sweep => "Sweep",
         }
     }
 }

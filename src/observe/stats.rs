@@ -1,8 +1,9 @@
 //! Running totals over every collection.
 
+use crate::collect::CycleStep;
 use std::time::Duration;
 
-use super::{Cause, CycleStep, Kind, Pauses, Record, Usage, Usages};
+use super::{Cause, Kind, Pauses, Record, Usage, Usages};
 
 /// A heap's sizes now, and its totals since it was made. Sizes are in bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

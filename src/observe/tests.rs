@@ -1,5 +1,6 @@
 //! The outputs, fed with made-up records so that every figure is known.
 
+use crate::collect::CycleStep;
 use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};

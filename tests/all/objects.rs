@@ -185,8 +185,7 @@ fn allocation_never_collects_even_past_the_end_of_eden() {
 
 #[test]
 fn a_very_long_list_collects_and_drops() {
-    // Recursion would overflow the stack at either length; the full one is slow without optimisation.
-    const LENGTH: usize = if cfg!(debug_assertions) { 500_000 } else { 10_000_000 };
+    const LENGTH: usize = 10_000_000;
 
     #[derive(Trace)]
     struct Node<'gc>(Option<Gc<'gc, Node<'gc>>>, Option<Counted>);
