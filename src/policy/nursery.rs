@@ -116,11 +116,12 @@ impl Nursery {
         }
     }
 
-    /// Keeps young collections within `goal`: shrinks at once, and grows back slowly.
+    /// Keeps young collections within `goal`: shrinks fast, and grows back slowly. One slow pause may be
+    /// only a page fault.
     pub fn respect(&mut self, goal: Duration, sample: Sample, young: usize) {
         let bound = (sample.allocated.max(young) as f64 * goal.div_duration_f64(sample.pause)) as usize;
         let before = self.pause_bound.unwrap_or(young);
-        self.pause_bound = Some(bound.min(before + before / 8).max(SMALLEST_YOUNG));
+        self.pause_bound = Some(bound.clamp(before / 2, before + before / 8).max(SMALLEST_YOUNG));
     }
 }
 

@@ -76,14 +76,16 @@ impl Spaces {
         let (_, survivor) = split_young(settings.max_young_size, settings.survivor_ratio);
         let eden = settings.max_young_size + settings.overflow_allowance;
         let has_spare_core = settings.gc_threads > 1 && settings.parallel_young != Some(false);
+        // Short pauses keep an open young generation small.
+        let young = if settings.conc_mark_sweep {
+            settings.min_young_size.unwrap_or(HUGE_PAGE)
+        } else {
+            settings.max_young_size
+        };
         // Only as far as leaves the bound on resident memory intact.
-        let prefaultable = [
-            settings.max_size - settings.max_young_size,
-            survivor,
-            survivor,
-            settings.overflow_allowance / 4,
-        ]
-        .map(|bytes| if has_spare_core { bytes } else { 0 });
+        let prefaultable =
+            [settings.max_size.saturating_sub(young), survivor, survivor, settings.overflow_allowance / 4]
+                .map(|bytes| if has_spare_core { bytes } else { 0 });
         let (memory, [old, first, second, eden]) =
             Memory::reserve([old, survivor, survivor, eden], prefaultable)?;
         let [first, second, eden] =
