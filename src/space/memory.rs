@@ -31,6 +31,8 @@ type OffsetsPlace = TablePlace<AtomicUsize, BLOCK>;
 pub struct Memory {
     reservation: Arc<Reservation>,
     prefaulter: Prefaulter,
+    /// Also for the tables that a mark-sweep cycle writes to, since one fault can outlast a short pause.
+    pub(super) prefaults_tables: bool,
     /// Every space.
     pub heap: Span,
     pub young: Span,
@@ -82,6 +84,7 @@ impl Memory {
                 swapped: AtomicBool::new(false),
                 reservation: Arc::new(reservation),
                 prefaulter: Prefaulter::default(),
+                prefaults_tables: false,
             }
         };
         Ok((memory, extents))
@@ -178,6 +181,16 @@ impl Memory {
         sanitizer::forbid(span);
     }
 
+    fn prefault(&self, span: Span) {
+        self.prefaulter.request(&self.reservation, span);
+        if self.prefaults_tables && !self.is_young(span.start) {
+            let [_, cards, starts, _, _, marks, other_marks] = self.with_tables(span);
+            [cards, starts, marks, other_marks]
+                .into_iter()
+                .for_each(|table| self.prefaulter.request(&self.reservation, table));
+        }
+    }
+
     fn with_tables(&self, span: Span) -> [Span; 7] {
         [
             span,
@@ -237,7 +250,7 @@ impl Extent {
             if before >= PREFAULT_FROM && end > fresh.end {
                 let asked = self.prefaulted.swap(end - self.span.start, Relaxed);
                 let start = fresh.end.max(self.span.start + asked).min(end);
-                memory.prefaulter.request(&memory.reservation, Span { start, end });
+                memory.prefault(Span { start, end });
             }
         }
     }

@@ -86,8 +86,9 @@ impl Spaces {
         let prefaultable =
             [settings.max_size.saturating_sub(young), survivor, survivor, settings.overflow_allowance / 4]
                 .map(|bytes| if has_spare_core { bytes } else { 0 });
-        let (memory, [old, first, second, eden]) =
+        let (mut memory, [old, first, second, eden]) =
             Memory::reserve([old, survivor, survivor, eden], prefaultable)?;
+        memory.prefaults_tables = settings.conc_mark_sweep;
         let [first, second, eden] =
             [first, second, eden].map(|extent| Young { extent, bump: Bump::default() });
         Ok(Self { memory, eden, survivors: [first, second], old: Old::new(old), from: AtomicUsize::new(0) })
