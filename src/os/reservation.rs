@@ -66,7 +66,7 @@ impl Reservation {
 
     /// Faults `span` in, leaving its contents as they are.
     pub fn populate(&self, span: Span) {
-        assert!(self.span.start <= span.start && span.end <= self.span.end);
+        self.expect_inside(span);
         // `MADV_POPULATE_WRITE` would hold up the whole process's `mmap` calls, and so its `malloc`.
         #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
         for page in (0..span.len()).step_by(4 << 10).map(|offset| (span.start + offset).cast::<u8>()) {
@@ -75,8 +75,12 @@ impl Reservation {
         }
     }
 
-    fn offset(&self, span: Span) -> usize {
+    fn expect_inside(&self, span: Span) {
         assert!(self.span.start <= span.start && span.end <= self.span.end);
+    }
+
+    fn offset(&self, span: Span) -> usize {
+        self.expect_inside(span);
         span.start.get() - self.map.start().addr()
     }
 }

@@ -213,7 +213,7 @@ pub struct Extent {
 }
 
 impl Extent {
-    /// An upper bound on the space's resident size.
+    /// An upper bound on the space's resident size, apart from the pages faulted in ahead of it.
     pub fn touched(&self) -> usize {
         self.touched.load(Relaxed)
     }
