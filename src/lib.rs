@@ -99,7 +99,9 @@ pub use ptr::{ByIdentity, Erased, Gc, HeaderStr, Pack, Packed, Pointee, TraitObj
 pub use std::option::Option::Some as __Some;
 pub use tenure_derive::{Share, Trace};
 #[doc(hidden)]
-pub use trace::{Check as __Check, Untraced as __Untraced};
+pub use trace::{
+    Check as __Check, TracedFieldsForbidDrop as __TracedFieldsForbidDrop, Untraced as __Untraced,
+};
 pub use trace::{In, Share, Trace, Visitor};
 pub use weak::{FinalizationQueue, InternSet, Registration, Weak, WeakMap};
 

@@ -15,7 +15,10 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
     let rebound = rebinder.rebound_type();
     let (needs_trace, trace) = (needs_trace(input), trace(input));
     let pointees = parameters.iter().filter(|it| it.is_rebound && it.is_unsized).map(check_pointee);
+    let drop_rule = forbid_drop(input);
     Ok(quote! {
+        #drop_rule
+
         #header {
             type Of<'__of> = #rebound;
 
@@ -23,6 +26,19 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
 
             #[inline]
             fn trace<__V: ::tenure::Visitor>(&mut self, __visitor: &mut __V) { #(#pointees)* #trace }
+        }
+    })
+}
+
+/// An impl that conflicts with the library's for every `Drop` type. It has only the declared bounds.
+fn forbid_drop(input: &Input) -> Option<TokenStream> {
+    input.fields(Role::Traced).next()?;
+    let name = &input.name;
+    let (parameters, arguments, where_clause) = input.generics.split_for_impl();
+    Some(quote! {
+        #[automatically_derived]
+        impl #parameters ::tenure::__TracedFieldsForbidDrop for #name #arguments #where_clause {
+            type Destructor = ();
         }
     })
 }
@@ -70,10 +86,12 @@ fn trace(input: &Input) -> TokenStream {
     if input.is_leaf {
         return quote_spanned!(input.span()=> #check __check.untraced(self););
     }
-    let no_drop = input
-        .fields(Role::Traced)
-        .next()
-        .map(|_| quote_spanned!(input.span()=> __check.no_drop(__check.probe::<Self>().destructor());));
+    let no_drop = input.fields(Role::Traced).next().map(|_| {
+        quote_spanned! {input.span()=>
+            __check.no_drop::<Self>();
+            __check.explain_drop(__check.probe::<Self>().destructor());
+        }
+    });
     let visits = input.for_each_field(quote!(self), |field| {
         let argument = field.argument();
         match field.role {

@@ -30,13 +30,17 @@ impl Check {
 
     pub fn sync<T: Sync>(self, _field: &mut T) {}
 
+    /// Shows that the derived impl is of the real trait, and not of one that shadows its name.
+    #[inline(always)]
+    pub fn no_drop<T: TracedFieldsForbidDrop<Destructor = ()>>(self) {}
+
     #[inline(always)]
     pub fn probe<T>(self) -> Probe<T> {
         Probe(PhantomData)
     }
 
     #[inline(always)]
-    pub fn no_drop(self, _destructor: impl NoDrop) {}
+    pub fn explain_drop(self, _destructor: impl NoDrop) {}
 }
 
 /// The type of a traced field.
@@ -73,7 +77,20 @@ pub trait Phantom {}
 
 impl<T: ?Sized> Phantom for PhantomData<T> {}
 
-/// Finds out whether `T` implements `Drop`: method lookup reaches [`Absent`] only if it does not.
+/// The derive implements this for a type with traced fields. Coherence accepts that only if the type
+/// cannot be `Drop`, whatever bounds stand in the way of proving that it is.
+#[doc(hidden)]
+pub trait TracedFieldsForbidDrop {
+    type Destructor;
+}
+
+#[expect(drop_bounds, reason = "the question is about the impl, not about drop glue")]
+impl<T: Drop> TracedFieldsForbidDrop for T {
+    type Destructor = T;
+}
+
+/// Adds advice to the conflict of impls above, which cannot carry any. It proves nothing: method lookup
+/// also reaches [`Absent`] when a where-clause hides the `Drop` impl.
 pub struct Probe<T>(PhantomData<T>);
 
 pub struct Present<T>(PhantomData<T>);

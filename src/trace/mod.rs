@@ -8,7 +8,7 @@ mod pointer_free;
 mod tests;
 mod visitor;
 
-pub use check::Check;
+pub use check::{Check, TracedFieldsForbidDrop};
 pub(crate) use measure::owned_bytes;
 pub use pointer_free::Untraced;
 pub use visitor::Visitor;

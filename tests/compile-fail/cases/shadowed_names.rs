@@ -9,7 +9,8 @@ struct FakePhantom<'gc>(PhantomData<Gc<'gc, u8>>);
 
 trait Hijack: Sized {
     fn untraced<T>(self, _: T) {}
-    fn no_drop<T>(self, _: T) {}
+    fn no_drop<T>(self) {}
+    fn explain_drop<T>(self, _: T) {}
     fn destructor(self) {}
 }
 
