@@ -96,7 +96,7 @@ pub use observe::{HeapStats, Histogram, Pauses, TypeCount, Usage};
 pub use ptr::Word as __Word;
 pub use ptr::{ByIdentity, Erased, Gc, HeaderStr, Pack, Packed, Pointee, TraitObject};
 #[doc(hidden)]
-pub use std::option::Option::Some as __Some;
+pub use std::{option::Option::Some as __Some, stringify as __stringify};
 pub use tenure_derive::{Share, Trace};
 #[doc(hidden)]
 pub use trace::{

@@ -11,7 +11,8 @@ use crate::trace::{Share, Trace, Visitor};
 ///
 /// # Safety
 ///
-/// The hidden methods give each variant a number of its own, and the same payload type both ways.
+/// The hidden methods give each variant a number of its own, and the same payload type both ways. A
+/// subtype's impl gives the same numbers, since [`Packed`] is covariant.
 pub unsafe trait Pack: Sized {
     /// This value in one word.
     #[inline(always)]
@@ -103,7 +104,16 @@ macro_rules! packable {
 
         #[allow(unused_parens)]
         const _: () = {
-            enum __Index { $($variant),+ }
+            // An attribute can remove the enum and leave its name to an alias. Unlike trait impls,
+            // inherent items may not overlap between a type and its subtype.
+            impl $(<$gc>)? $name $(<$gc>)? {
+                const __PACKABLE: () = ();
+            }
+
+            // That misses subtypes that differ in a parameter which no field uses. Numbering by name
+            // makes all the impls for one enum agree, since each must name every variant.
+            const __NAMES: &[&::core::primitive::str] = &[$($crate::__stringify!($variant)),+];
+            enum __Index { $($variant = $crate::__Word::rank(__NAMES, $crate::__stringify!($variant))),+ }
 
             // Here rather than in the methods, so that `cargo check` reports a failure.
             const fn __check $(<$gc>)? (_: ::core::marker::PhantomData<$name $(<$gc>)?>) {
@@ -148,14 +158,16 @@ macro_rules! __payload {
         $payload
     };
     (@return $word:ident, $floats_only:literal, $variant:ident $(, $type:ty)?) => {
-        if let $crate::__Some(_payload) = $crate::__Word::decode::<
+        // With `ref`, a constant of the same name is an error, and not a pattern that fails to match.
+        if let $crate::__Some(ref _payload) = $crate::__Word::decode::<
             { __Index::$variant as usize },
             $crate::__payload!(@type $($type)?),
         >($word, $floats_only)
         {
-            return Self::$variant { $(0: $crate::__payload!(_payload, $type))? };
+            return Self::$variant { $(0: $crate::__payload!(@copy _payload, $type))? };
         }
     };
+    (@copy $payload:ident, $type:ty) => { *$payload };
     (@type) => { () };
     (@type $type:ty) => { _ };
 }

@@ -91,6 +91,16 @@ impl Word {
         P::KIND
     }
 
+    /// How many of the identifiers `names` sort before `name`.
+    pub const fn rank(mut names: &[&str], name: &str) -> isize {
+        let mut rank = 0;
+        while let [other, rest @ ..] = names {
+            rank += precedes(spelling(other), spelling(name)) as isize;
+            names = rest;
+        }
+        rank
+    }
+
     /// Panics unless variants of these kinds can be told apart.
     pub const fn check(mut kinds: &[Kind]) {
         let mut has_float = false;
@@ -121,6 +131,24 @@ impl Word {
 #[inline]
 fn plain_nan() -> usize {
     LAST_FLOAT
+}
+
+/// `r#Name` and `Name` are one identifier.
+const fn spelling(identifier: &str) -> &[u8] {
+    match identifier.as_bytes() {
+        [b'r', b'#', bare @ ..] | bare => bare,
+    }
+}
+
+/// `a < b`, which is not yet `const`.
+const fn precedes(mut a: &[u8], mut b: &[u8]) -> bool {
+    while let ([first, a_rest @ ..], [second, b_rest @ ..]) = (a, b) {
+        if *first != *second {
+            return *first < *second;
+        }
+        (a, b) = (a_rest, b_rest);
+    }
+    !b.is_empty()
 }
 
 const fn tag(variant: usize, kind: Kind) -> usize {

@@ -113,3 +113,39 @@ proptest! {
         prop_assert!(back.to_bits() == float.to_bits() || back.is_nan() && float.is_nan());
     }
 }
+
+/// A parameter that only a bound mentions lets a type and its subtype differ as far as coherence can see.
+#[test]
+#[allow(coherence_leak_check)]
+fn two_descriptions_of_one_enum_agree_on_its_variants() {
+    type General = for<'a> fn(&'a str);
+    type Special = fn(&'static str);
+
+    trait Marked {
+        type Mark;
+    }
+
+    impl Marked for General {
+        type Mark = u8;
+    }
+
+    impl Marked for Special {
+        type Mark = u16;
+    }
+
+    enum Side<'gc, F: Marked<Mark = M> + 'static, M> {
+        Left(u32),
+        Right(u32),
+        Neither(Gc<'gc, std::marker::PhantomData<F>>),
+    }
+
+    type Sub<'gc> = Side<'gc, General, u8>;
+    type Super<'gc> = Side<'gc, Special, u16>;
+
+    packable! { #[cfg(false)] enum Sub<'gc> { Left(u32), Right(u32), Neither(u32) } }
+    packable! { #[cfg(false)] enum Super<'gc> { Neither(u32), Right(u32), r#Left(u32) } }
+
+    let words: [Packed<Sub>; 2] = [Sub::Left(1).pack(), Sub::Right(2).pack()];
+    let words: [Packed<Super>; 2] = words;
+    assert!(matches!(words.map(Packed::unpack), [Side::Left(1), Side::Right(2)]));
+}
