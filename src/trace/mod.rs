@@ -1,6 +1,7 @@
 //! How the collector finds the pointers in a value.
 
 mod check;
+mod descent;
 mod impls;
 mod measure;
 mod pointer_free;
@@ -41,6 +42,9 @@ pub(crate) use visitor::{Shape, Tracer};
 /// Memory that a traced `Vec`, `String`, `Box` or map owns counts toward the next collection. For what
 /// is skipped, or behind an `Arc`, there is [`add_pressure`](crate::Mutator::add_pressure).
 ///
+/// Tracing takes bounded native stack, however deeply these nest. Dropping them is Rust's own, and
+/// recurses; link a long chain with `Gc`.
+///
 /// # Type parameters
 ///
 /// | The parameter is | The derive asks for | It may hold a `Gc` |
@@ -60,7 +64,8 @@ pub(crate) use visitor::{Shape, Tracer};
 /// 2. [`trace`](Trace::trace) visits each value that may hold a pointer exactly once, does not panic
 ///    and runs no other code of the program. What it does not visit is `Send + 'static`.
 /// 3. What it visits is owned by `self` alone, and changes behind a shared reference only through
-///    this crate's cells.
+///    this crate's cells. It visits the parts themselves, not copies, and leaves what they own in
+///    place: deep in a chain, the contents of a `Box` or a collection are visited after it returns.
 /// 4. Dropping the value does not use the pointers in it: their targets may be gone.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot live in the heap or in a root: it does not implement `Trace`",

@@ -2,9 +2,6 @@
 //!
 //! The traits differ only in the advice that the compiler gives when one is not met.
 
-use super::{Trace, Visitor, owned_bytes};
-use std::mem::MaybeUninit;
-
 macro_rules! pointer_free {
     ($(#[$advice:meta] $name:ident $(: $extra:ident)?;)*) => {$(
         /// `Send + 'static`, with advice for one place where that is needed.
@@ -57,29 +54,4 @@ pointer_free! {
         note = "these can hold data that is `Send + Sync + 'static`"
     )]
     SharedValue: Sync;
-}
-
-/// Reports `bytes` of a collection's storage, and what its `keys` own.
-///
-/// # Safety
-///
-/// The caller has exclusive access to the keys, although the collection lends them only as shared.
-#[inline]
-pub(super) unsafe fn visit_keys<'a, K: Trace + Key, V: Visitor>(
-    visitor: &mut V,
-    mut bytes: usize,
-    keys: impl IntoIterator<Item = &'a K>,
-) {
-    if V::DEEP && K::NEEDS_TRACE {
-        for key in keys {
-            let mut copy = MaybeUninit::<K>::uninit();
-            // SAFETY: `trace` wants `&mut`, so it gets a copy, which is never dropped. It changes
-            // nothing in a value without pointers, and nobody else is using what the key owns.
-            unsafe {
-                copy.as_mut_ptr().copy_from_nonoverlapping(key, 1);
-                bytes += owned_bytes::<K, true>(copy.assume_init_mut());
-            }
-        }
-    }
-    visitor.owns(bytes);
 }

@@ -98,3 +98,31 @@ fn derived_types_need_tracing_only_if_a_traced_field_does() {
     assert_eq!(measure::<true>(Pair(0, Some(big()), big(), PhantomData)), BIG);
     assert_eq!(measure::<true>(List::Link(Box::new(List::End))), size_of::<List>());
 }
+
+#[test]
+fn what_lies_deep_in_a_value_or_in_a_key_is_counted_once() {
+    /// Passes a part that is inside it to `visit_owned`, as a vector with inline storage might.
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    struct Inline(String);
+
+    // SAFETY: it holds no pointer, and visits its one part.
+    unsafe impl Trace for Inline {
+        type Of<'a> = Self;
+
+        fn trace<V: crate::Visitor>(&mut self, visitor: &mut V) {
+            visitor.visit_owned(0, [&mut self.0]);
+        }
+    }
+
+    #[derive(PartialEq, Eq, PartialOrd, Ord, Trace)]
+    struct Level(Inline, Option<Box<Level>>, BTreeSet<Level>);
+
+    for keys_every in [1, 2, 3, 1000] {
+        let level = |boxed, keys| Level(Inline(String::with_capacity(7)), boxed, keys);
+        let chain = (1..200).fold(level(None, BTreeSet::new()), |inner, depth| match depth % keys_every {
+            0 => level(None, BTreeSet::from([inner])),
+            _ => level(Some(Box::new(inner)), BTreeSet::new()),
+        });
+        assert_eq!(measure::<true>(chain), 200 * 7 + 199 * size_of::<Level>());
+    }
+}

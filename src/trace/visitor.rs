@@ -1,6 +1,9 @@
 //! The two faces of a visitor: what `Trace` implementations call, and what collectors implement.
 
+use std::mem::needs_drop;
+
 use super::Trace;
+use super::descent::{Descent, Part};
 use crate::os::{Address, WORD};
 
 /// What [`Trace::trace`] reports to. Only this crate implements it.
@@ -14,12 +17,19 @@ pub trait Visitor: Tracer {
     }
 
     /// Reports `bytes` of memory that the value owns outside itself, and visits the `parts` there.
+    ///
+    /// Inside another container the visit may come after this returns, so the parts must stay put.
     #[inline]
     fn visit_owned<'a, T: Trace + 'a>(&mut self, bytes: usize, parts: impl IntoIterator<Item = &'a mut T>) {
         self.owns(bytes);
         if Self::DEEP && T::NEEDS_TRACE {
             self.searches(bytes);
-            parts.into_iter().for_each(|part| part.trace(self));
+            if needs_drop::<T>() {
+                self.descend(parts.into_iter());
+            } else {
+                // These own nothing in their turn.
+                parts.into_iter().for_each(|part| part.trace(self));
+            }
         }
     }
 
@@ -31,9 +41,14 @@ pub trait Visitor: Tracer {
 impl<T: Tracer> Visitor for T {}
 
 /// One pass over values: a collector's phase, the write barrier, or a measurement.
+///
+/// [`Descent`] stands in for a pass inside containers, and must forward whatever is added here.
 pub trait Tracer: Sized {
     /// False for a pass that must take constant time, and so does not enter containers.
     const DEEP: bool = true;
+
+    /// True for a pass that heeds nothing but [`owns`](Self::owns).
+    const ONLY_MEASURES: bool = false;
 
     /// A pointer to an object, which the pass may update. `shape` is the target's, if its type says.
     fn edge(&mut self, target: &mut Address, shape: Option<Shape>);
@@ -49,6 +64,12 @@ pub trait Tracer: Sized {
     /// The pass is about to look through `bytes` outside the heap.
     #[inline(always)]
     fn searches(&mut self, _bytes: usize) {}
+
+    /// Visits `parts`, which may own others to any depth. Only [`Descent`] overrides it.
+    #[inline(always)]
+    fn descend(&mut self, parts: impl Iterator<Item: Part>) {
+        Descent::run(self, parts);
+    }
 }
 
 /// An object's size, as a function of its length.

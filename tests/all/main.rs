@@ -1,6 +1,7 @@
 //! The integration tests, one module per topic.
 
 mod barrier;
+mod chains;
 mod collections;
 mod derive;
 mod destructors;

@@ -48,7 +48,7 @@ macro_rules! map {
                 let slots = self.$slots();
                 let bytes = slots * (size_of::<K>() + $overhead);
                 // SAFETY: `self` is borrowed exclusively.
-                unsafe { $crate::trace::pointer_free::visit_keys(visitor, bytes, self.keys()) };
+                unsafe { $crate::trace::measure::visit_keys(visitor, bytes, self.keys()) };
                 visitor.visit_owned(slots * size_of::<T>(), self.values_mut());
             }
         }
@@ -73,7 +73,7 @@ macro_rules! set {
             fn trace<V: $crate::Visitor>(&mut self, visitor: &mut V) {
                 let bytes = self.$slots() * (size_of::<K>() + $overhead);
                 // SAFETY: `self` is borrowed exclusively.
-                unsafe { $crate::trace::pointer_free::visit_keys(visitor, bytes, self.iter()) };
+                unsafe { $crate::trace::measure::visit_keys(visitor, bytes, self.iter()) };
             }
         }
 
