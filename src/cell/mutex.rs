@@ -1,10 +1,13 @@
 use std::fmt;
 
+#[cfg(not(feature = "serde"))]
 use parking_lot::{Mutex, MutexGuard};
 
 use super::guard::{Writing, guard_traits};
 use super::{position, trace_cell};
 use crate::mutator::Mutator;
+#[cfg(feature = "serde")]
+use crate::serialize::{Mutex, MutexGuard};
 use crate::trace::{Share, Trace, Visitor};
 
 /// A mutex that may hold pointers, for objects that threads share.
@@ -46,10 +49,10 @@ impl<T> GcMutex<T> {
         self.0.into_inner()
     }
 
-    /// Locks it only to read, which needs no barrier.
+    /// Locks it only to read, which needs no barrier. `None` if the wait would never end.
     #[cfg(feature = "serde")]
-    pub(crate) fn inspect<R>(&self, read: impl FnOnce(&T) -> R) -> R {
-        read(&self.0.lock())
+    pub(crate) fn inspect<R>(&self, read: impl FnOnce(&T) -> R) -> Option<R> {
+        self.0.lock_unless_deadlocked().map(|value| read(&value))
     }
 }
 

@@ -4,7 +4,11 @@ mod address;
 mod cpu;
 mod reservation;
 pub mod sanitizer;
+#[cfg(feature = "serde")]
+mod stack;
 
 pub use address::{Address, Span, WORD};
 pub use cpu::{BitCounter, core_cache_size, prefetch, stay_in_background};
 pub use reservation::{ADDRESS_BITS, HUGE_PAGE, PAGE, Reservation};
+#[cfg(feature = "serde")]
+pub use stack::stack_left;
