@@ -36,6 +36,11 @@ impl<T> Buffer<'_, T> {
     }
 
     #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.len() == self.capacity()
+    }
+
+    #[inline(always)]
     pub fn is_allocated(&self) -> bool {
         self.storage.is_allocated()
     }
@@ -105,7 +110,7 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
 
     #[cold]
     #[inline(never)]
-    fn grow(&mut self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
+    pub fn grow(&mut self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
         let needed =
             self.len().checked_add(additional).ok_or_else(|| OutOfMemory::too_many_entries(usize::MAX))?;
         let capacity = needed.max(self.capacity().saturating_mul(2)).max(LEAST_CAPACITY);
@@ -117,18 +122,27 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
 
     #[inline(always)]
     pub fn push(&mut self, m: &'gc Mutator, value: T) -> Result<(), OutOfMemory> {
-        let length = self.len();
-        if length == self.capacity() {
+        if self.is_full() {
             self.grow(m, 1)?;
         }
-        // SAFETY: there is room. The barrier runs no user code, so it may follow the store.
+        // SAFETY: there is room now.
+        unsafe { self.push_unchecked(m, value) }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// There is room.
+    #[inline(always)]
+    pub unsafe fn push_unchecked(&mut self, m: &Mutator, value: T) {
+        let length = self.len();
+        // SAFETY: the caller's promise. The barrier runs no user code, so it may follow the store.
         unsafe {
             let place = self.storage.elements().add(length);
             place.write(value);
             self.storage.set_len(length + 1);
             self.storage.admit(m, length, &mut *place, 0);
         }
-        Ok(())
     }
 
     /// Pushes `values`, as fast as a copy for those that the size hint promises.

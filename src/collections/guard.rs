@@ -41,7 +41,8 @@ impl<T> Guarded<T> {
     ///
     /// # Safety
     ///
-    /// No user code runs while the result is in use.
+    /// No user code runs while the result is in use. That rules out dropping an element, panicking,
+    /// which calls the hook, and allocating, which can fail and so leads to both.
     #[inline(always)]
     #[track_caller]
     #[expect(clippy::mut_from_ref, reason = "the flag shows that there is no other reference")]

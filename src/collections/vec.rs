@@ -237,9 +237,17 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     #[inline(always)]
     #[track_caller]
     pub fn try_push(&self, m: &'gc Mutator, value: T) -> Result<(), OutOfMemory> {
-        // SAFETY: pushing runs no user code. A value that does not fit is dropped afterwards, by a
-        // destructor that can reach no pointer.
-        unsafe { self.0.write_briefly() }.push(m, value)
+        // SAFETY: pushing where there is room runs no user code. Growing has a borrow of its own, which
+        // sets the flag, and is over before a value that does not fit is dropped.
+        unsafe {
+            let mut buffer = self.0.write_briefly();
+            if buffer.is_full() {
+                self.0.write().grow(m, 1)?;
+                buffer = self.0.write_briefly();
+            }
+            buffer.push_unchecked(m, value);
+        }
+        Ok(())
     }
 
     /// Stores `value` at `index`, and returns what was there.
@@ -250,8 +258,14 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     #[inline(always)]
     #[track_caller]
     pub fn set(&self, m: &Mutator, index: usize, value: T) -> T {
-        // SAFETY: replacing runs no user code, unless it has panicked.
-        unsafe { self.0.write_briefly() }.replace(m, index, value)
+        // SAFETY: replacing within bounds runs no user code. The borrow is over before a panic runs the
+        // hook and drops `value`.
+        let buffer = unsafe { self.0.write_briefly() };
+        let length = buffer.len();
+        if index >= length {
+            out_of_bounds(index, length);
+        }
+        buffer.replace(m, index, value)
     }
 
     /// Exchanges two elements.
@@ -285,6 +299,8 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
         let mut buffer = self.0.write();
         let length = buffer.len();
         assert!(index <= length, "cannot insert at index {index} of a vector of length {length}");
+        // Reserving first lets go of the vector before a value that does not fit is dropped.
+        buffer.reserve(m, 1)?;
         buffer.push(m, value)?;
         buffer.lend(m, index..length + 1).rotate_right(1);
         Ok(())
@@ -465,6 +481,13 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
         tail.take_tail(m, &mut buffer, index);
         Ok(Self(Guarded::new(tail)))
     }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn out_of_bounds(index: usize, length: usize) -> ! {
+    panic!("index out of bounds: the len is {length} but the index is {index}")
 }
 
 #[inline(always)]

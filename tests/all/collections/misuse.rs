@@ -1,5 +1,6 @@
 //! Conflicting borrows, panics in callbacks, and running out of memory.
 
+use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 use std::mem;
 
@@ -218,5 +219,37 @@ fn a_clone_cannot_change_the_vector_it_is_read_from() {
         vector.push(m, Meddler(vector));
         assert!(panic_message(|| vector.get(0)).starts_with("cannot change"));
         assert!(vector.pop().is_some());
+    });
+}
+
+#[test]
+fn the_destructor_of_a_rejected_value_may_use_the_vector() {
+    thread_local!(static VECTOR: Cell<*const ()> = const { Cell::new(std::ptr::null()) });
+
+    #[derive(Trace)]
+    #[trace(leaf)]
+    struct Popper(bool);
+
+    impl Drop for Popper {
+        fn drop(&mut self) {
+            if self.0 {
+                // SAFETY: the test keeps the vector in place while it has a `Popper(true)`.
+                unsafe { &*VECTOR.get().cast::<GcVec<Self>>() }.pop().unwrap();
+            }
+        }
+    }
+
+    heap_with("-Xmx2m").enter(|m| {
+        let vectors = [(); 3].map(|()| GcVec::from_iter(m, [false; 1000].map(Popper)));
+        while Gc::try_new(m, 0_u64).is_ok() {}
+        let [pushed, inserted, set] = &vectors;
+        let aim = |vector: &GcVec<Popper>| VECTOR.set(std::ptr::from_ref(vector).cast());
+        aim(pushed);
+        assert!(pushed.try_push(m, Popper(true)).is_err());
+        aim(inserted);
+        assert!(inserted.try_insert(m, 0, Popper(true)).is_err());
+        aim(set);
+        assert!(panic_message(|| set.set(m, 1000, Popper(true))).contains("index"));
+        assert_eq!(vectors.each_ref().map(GcVec::len), [999; 3]);
     });
 }
