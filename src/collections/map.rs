@@ -129,6 +129,31 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
         self.0.write().remove(hash, |entry| entry.0.borrow() == key)
     }
 
+    /// Removes the oldest entry, in amortised constant time.
+    ///
+    /// ```
+    /// use tenure::{GcMap, Heap};
+    ///
+    /// Heap::default().enter(|m| {
+    ///     let cache = GcMap::from_iter(m, [('a', 1), ('b', 2), ('c', 3)]);
+    ///     assert_eq!((cache.pop_first(), cache.pop_last()), (Some(('a', 1)), Some(('c', 3))));
+    /// });
+    /// ```
+    #[doc(alias = "pop_front")]
+    #[inline]
+    #[track_caller]
+    pub fn pop_first(&self) -> Option<(K, V)> {
+        self.0.write().pop_first()
+    }
+
+    /// Removes the newest entry, in amortised constant time.
+    #[doc(alias = "pop", alias = "pop_back")]
+    #[inline]
+    #[track_caller]
+    pub fn pop_last(&self) -> Option<(K, V)> {
+        self.0.write().pop_last()
+    }
+
     /// Drops every entry, and keeps the capacity.
     #[track_caller]
     pub fn clear(&self) {
@@ -222,7 +247,8 @@ impl<'gc, K: Trace, V: Trace> GcMap<'gc, K, V> {
     /// Borrows the map mutably, to change all of its values in place.
     #[track_caller]
     pub fn borrow_mut<'a>(&'a self, m: &'a Mutator) -> MapMut<'a, 'gc, K, V> {
-        MapMut(Table::into_entries(self.0.write(), m))
+        let table = self.0.write();
+        MapMut { front: table.front(), entries: Table::into_entries(table, m) }
     }
 
     /// Borrows the value of `key` mutably, and with it the map.

@@ -56,12 +56,15 @@ impl<K: fmt::Debug, V: fmt::Debug> fmt::Debug for MapRef<'_, '_, K, V> {
 }
 
 /// A mutable borrow of all the values of a [`GcMap`](super::GcMap).
-pub struct MapMut<'a, 'gc, K: Trace, V: Trace>(pub(super) SliceMut<'a, 'gc, Option<Hashed<(K, V)>>>);
+pub struct MapMut<'a, 'gc, K: Trace, V: Trace> {
+    pub(super) entries: SliceMut<'a, 'gc, Option<Hashed<(K, V)>>>,
+    pub(super) front: usize,
+}
 
 impl<K: Trace, V: Trace> MapMut<'_, '_, K, V> {
     /// The entries, in insertion order.
     pub fn iter_mut(&mut self) -> impl DoubleEndedIterator<Item = (&K, &mut V)> {
-        self.0.iter_mut().flatten().map(|entry| (&entry.item.0, &mut entry.item.1))
+        self.entries[self.front..].iter_mut().flatten().map(|entry| (&entry.item.0, &mut entry.item.1))
     }
 
     /// The values, in insertion order.

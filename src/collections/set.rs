@@ -96,6 +96,22 @@ impl<'gc, T> GcSet<'gc, T> {
         Some(self.0.remove_entry(value)?.0)
     }
 
+    /// Removes the oldest value, in amortised constant time.
+    #[doc(alias = "pop_front")]
+    #[inline]
+    #[track_caller]
+    pub fn pop_first(&self) -> Option<T> {
+        Some(self.0.pop_first()?.0)
+    }
+
+    /// Removes the newest value, in amortised constant time.
+    #[doc(alias = "pop", alias = "pop_back")]
+    #[inline]
+    #[track_caller]
+    pub fn pop_last(&self) -> Option<T> {
+        Some(self.0.pop_last()?.0)
+    }
+
     /// Keeps the values that `keep` accepts.
     #[track_caller]
     pub fn retain(&self, mut keep: impl FnMut(&T) -> bool) {

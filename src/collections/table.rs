@@ -3,6 +3,9 @@
 //! Entries lie in insertion order, each with its hash, so rebuilding runs no user code. Removing leaves
 //! a gap, which the next rebuild closes. Up to eight entries are found by one word of [`Tags`]. A larger
 //! table has an index of such groups, which is at most half full.
+//!
+//! Both ends of a table with an index are found at once. Gaps at the back are trimmed off, and the place
+//! of the first item is kept in a spare group at the end of the index, so small tables pay nothing for it.
 
 use std::cell::RefMut;
 
@@ -16,7 +19,7 @@ use crate::mutator::Mutator;
 use crate::trace::owned_bytes;
 
 /// Places are 32 bits, and a hash has 31 that vary.
-const MOST_ENTRIES: usize = 1 << 30;
+pub(super) const MOST_ENTRIES: usize = 1 << 30;
 
 #[derive(Trace)]
 pub(super) struct Hashed<T> {
@@ -28,7 +31,8 @@ pub(super) struct Hashed<T> {
 pub(crate) struct Table<'gc, T> {
     entries: Buffer<'gc, Option<Hashed<T>>>,
     index: Buffer<'gc, Group>,
-    /// With an index, the number of items. Without, the [`Tags`] of the entries.
+    /// Without an index, the [`Tags`] of the entries. With one, the number of items in the low half, and
+    /// in the high half the number of gaps trimmed since the index was built.
     summary: u64,
 }
 
@@ -40,7 +44,7 @@ impl<'gc, T> Table<'gc, T> {
 
     #[inline]
     pub fn len(&self) -> usize {
-        if self.index.is_allocated() { self.summary as usize } else { Tags(self.summary).in_use() }
+        if self.index.is_allocated() { self.summary as u32 as usize } else { Tags(self.summary).in_use() }
     }
 
     /// How many items it can have before it is rebuilt.
@@ -48,9 +52,34 @@ impl<'gc, T> Table<'gc, T> {
         self.len() + self.room()
     }
 
+    /// A trimmed gap gives no room back. Its lane stays used, and lookups need unused lanes to stop at.
     #[inline(always)]
     fn room(&self) -> usize {
-        self.entries.capacity() - self.entries.len()
+        let trimmed = if self.index.is_allocated() { (self.summary >> 32) as usize } else { 0 };
+        self.entries.capacity() - self.entries.len() - trimmed
+    }
+
+    /// There are only gaps before this place. With an index, the first item is at it.
+    #[inline(always)]
+    pub(super) fn front(&self) -> usize {
+        self.index.last().map_or(0, |spare| spare.places[0] as usize)
+    }
+
+    /// Records the first place from `start` on that holds an item.
+    fn find_front(&mut self, start: usize) {
+        let gaps = self.entries[start..].iter().position(Option::is_some).unwrap_or(0);
+        if let Some(spare) = self.index.groups().last_mut() {
+            spare.places[0] = (start + gaps) as u32;
+        }
+    }
+
+    fn trim_back(&mut self) {
+        let used = self.entries.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        self.summary += ((self.entries.len() - used) as u64) << 32;
+        self.entries.truncate(used);
+        if used == 0 {
+            self.find_front(0);
+        }
     }
 
     /// The item with this hash that `matches`, and its place.
@@ -86,7 +115,8 @@ impl<'gc, T> Table<'gc, T> {
     /// The groups to try for `hash`, without end. Some group has never been full.
     #[inline(always)]
     fn path(&self, hash: KeyHash) -> impl Iterator<Item = usize> + use<T> {
-        let mask = self.index.len() - 1;
+        // The groups before the spare one number a power of two.
+        let mask = self.index.len() - 2;
         (hash.get() as usize..).map(move |at| at & mask)
     }
 
@@ -99,11 +129,12 @@ impl<'gc, T> Table<'gc, T> {
             if let Some(entry) = entry {
                 return Some(&entry.item);
             }
+            *cursor = self.front().max(*cursor);
         }
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &T> + Clone {
-        self.entries.iter().flatten().map(|entry| &entry.item)
+        self.entries[self.front()..].iter().flatten().map(|entry| &entry.item)
     }
 
     /// Removes the item with this hash that `matches`.
@@ -123,15 +154,33 @@ impl<'gc, T> Table<'gc, T> {
             let (group, lane) = self.probe(hash, is_it);
             group.tags = group.tags.vacated(lane);
             self.summary -= 1;
+            if place + 1 == self.entries.len() {
+                self.trim_back();
+            } else if place == self.front() {
+                self.find_front(place + 1);
+            }
         } else {
             self.summary = Tags(self.summary).vacated(place).0;
         }
         Some(item)
     }
 
+    #[inline]
+    pub fn pop_first(&mut self) -> Option<T> {
+        let mut cursor = self.front();
+        self.advance(&mut cursor)?;
+        self.remove_at(cursor - 1)
+    }
+
+    #[inline]
+    pub fn pop_last(&mut self) -> Option<T> {
+        self.remove_at(self.entries.iter().rposition(Option::is_some)?)
+    }
+
     /// Removes the items that `keep` refuses. It is given their places.
     pub fn retain(&mut self, mut keep: impl FnMut(&mut Self, usize) -> bool) {
-        for place in 0..self.entries.len() {
+        // Entries are trimmed only when the last one goes, which ends the loop.
+        for place in self.front()..self.entries.len() {
             if self.entries[place].is_some() && !keep(self, place) {
                 self.remove_at(place);
             }
@@ -165,6 +214,7 @@ impl<'gc, T> Table<'gc, T> {
                 self.enter(entry.hash, place);
             }
         }
+        self.find_front(0);
     }
 
     pub fn drain(&mut self) -> Vec<T> {
@@ -175,7 +225,7 @@ impl<'gc, T> Table<'gc, T> {
     }
 
     pub fn clear(&mut self) {
-        if !self.entries.is_empty() {
+        if self.room() < self.entries.capacity() {
             self.summary = 0;
             self.index.zero();
             self.entries.truncate(0);
@@ -302,7 +352,8 @@ impl<'gc, T: Trace> Table<'gc, T> {
             self.close_gaps(m);
         } else {
             let entries = Buffer::with_capacity(m, capacity)?;
-            let index = Buffer::with_capacity(m, if capacity > LANES { 2 * capacity / LANES } else { 0 })?;
+            let groups = if capacity > LANES { 2 * capacity / LANES + 1 } else { 0 };
+            let index = Buffer::with_capacity(m, groups)?;
             self.close_gaps(m);
             self.entries.move_into(m, entries);
             self.index.truncate(0);
