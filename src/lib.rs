@@ -65,6 +65,7 @@ pub mod collections;
 mod config;
 mod error;
 mod heap;
+mod intake;
 #[cfg(all(loom, test))]
 #[path = "../loom-tests/mod.rs"]
 mod loom_tests;

@@ -4,12 +4,19 @@ use std::borrow::Borrow;
 use std::cell::BorrowError;
 use std::fmt;
 use std::hash::Hash;
+use std::mem::needs_drop;
 
+use super::table::MOST_ENTRIES;
 use super::{Entry, Guarded, KeyHash, MapIter, MapMut, MapRef, Table};
 use crate::Trace;
 use crate::cell::GcRefMut;
 use crate::error::{OutOfMemory, or_panic};
+use crate::intake::Intake;
 use crate::mutator::Mutator;
+
+/// Reading more entries than this would take hours, even if they all had one key. The endless iterators
+/// of the standard library promise far more.
+const MOST_READ: usize = 1 << 40;
 
 /// A hash map whose entries are in the heap, and which changes through a shared reference.
 ///
@@ -281,7 +288,7 @@ impl<'gc, K: Trace + Hash + Eq, V: Trace> GcMap<'gc, K, V> {
     ///
     /// # Errors
     ///
-    /// If the heap is out of memory.
+    /// As for [`try_extend`](Self::try_extend).
     pub fn try_from_iter(
         m: &'gc Mutator,
         entries: impl IntoIterator<Item = (K, V)>,
@@ -306,11 +313,7 @@ impl<'gc, K: Trace + Hash + Eq, V: Trace> GcMap<'gc, K, V> {
     #[inline]
     #[track_caller]
     pub fn try_insert(&self, m: &'gc Mutator, key: K, value: V) -> Result<Option<V>, OutOfMemory> {
-        let (hash, mut table) = (KeyHash::of(&key), self.0.write());
-        match table.look_up(hash, &key) {
-            Some((place, _)) => Ok(Some(table.replace(m, place, |entry| &mut entry.1, value))),
-            None => table.add(m, hash, (key, value)).map(|_| None),
-        }
+        Ok(self.put(m, (key, value))?.map(|(_, old)| old))
     }
 
     /// The place of `key`, to fill or change with one lookup. It borrows the map mutably.
@@ -331,15 +334,41 @@ impl<'gc, K: Trace + Hash + Eq, V: Trace> GcMap<'gc, K, V> {
     ///
     /// # Errors
     ///
-    /// If the heap is out of memory. The entries inserted until then stay.
+    /// If the heap is out of memory, or the size hint promises over 2⁴⁰ entries. Unless the hint promises
+    /// an end that fits, also if the entries kept, with what they own, pass the maximum heap size. The
+    /// entries inserted until then stay.
     #[track_caller]
     pub fn try_extend(
         &self,
         m: &'gc Mutator,
         entries: impl IntoIterator<Item = (K, V)>,
     ) -> Result<(), OutOfMemory> {
+        let mut entries = entries.into_iter();
+        if entries.size_hint().0 > MOST_READ {
+            return Err(OutOfMemory::too_many_entries(MOST_ENTRIES));
+        }
         // It reserves nothing: the keys may be few, however many the entries.
-        entries.into_iter().try_for_each(|(key, value)| self.try_insert(m, key, value).map(drop))
+        let mut intake = Intake::new(m, &entries);
+        entries.try_for_each(|mut entry| {
+            // Even an entry of size zero takes room in the table.
+            if !needs_drop::<(K, V)>() {
+                return self.put(m, entry).map(drop);
+            }
+            intake.admit(&mut entry)?;
+            self.put(m, entry)?.into_iter().for_each(|displaced| intake.discard(displaced));
+            Ok(())
+        })
+    }
+
+    /// If the key was there, returns the spare key with the old value.
+    #[inline(always)]
+    #[track_caller]
+    fn put(&self, m: &'gc Mutator, (key, value): (K, V)) -> Result<Option<(K, V)>, OutOfMemory> {
+        let (hash, mut table) = (KeyHash::of(&key), self.0.write());
+        match table.look_up(hash, &key) {
+            Some((place, _)) => Ok(Some((key, table.replace(m, place, |entry| &mut entry.1, value)))),
+            None => table.add(m, hash, (key, value)).map(|_| None),
+        }
     }
 }
 

@@ -212,7 +212,7 @@ impl<'gc, T: Trace + Hash + Eq> GcSet<'gc, T> {
     ///
     /// # Errors
     ///
-    /// If the heap is out of memory.
+    /// As for [`GcMap::try_extend`].
     pub fn try_from_iter(m: &'gc Mutator, values: impl IntoIterator<Item = T>) -> Result<Self, OutOfMemory> {
         GcMap::try_from_iter(m, values.into_iter().map(|value| (value, ()))).map(Self)
     }
@@ -267,7 +267,7 @@ impl<'gc, T: Trace + Hash + Eq> GcSet<'gc, T> {
     ///
     /// # Errors
     ///
-    /// If the heap is out of memory. The values inserted until then stay.
+    /// As for [`GcMap::try_extend`]. The values inserted until then stay.
     #[track_caller]
     pub fn try_extend(
         &self,

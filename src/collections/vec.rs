@@ -8,6 +8,7 @@ use super::buffer::Buffer;
 use super::{Guarded, SliceMut, VecIter};
 use crate::Trace;
 use crate::error::{OutOfMemory, or_panic};
+use crate::intake::Intake;
 use crate::mutator::Mutator;
 
 /// A `Vec` whose elements are in the heap, and which changes through a shared reference.
@@ -172,12 +173,16 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     ///
     /// # Errors
     ///
-    /// If the heap is out of memory.
+    /// As for [`try_extend`](Self::try_extend).
     #[inline]
     pub fn try_from_iter(m: &'gc Mutator, values: impl IntoIterator<Item = T>) -> Result<Self, OutOfMemory> {
         let values = values.into_iter();
         let vector = Self::try_with_capacity(m, values.size_hint().0)?;
-        vector.0.write().extend(m, values)?;
+        if Intake::<T>::HEAP_SUFFICES {
+            vector.0.write().extend(m, values)?;
+        } else {
+            vector.try_extend(m, values)?;
+        }
         Ok(vector)
     }
 
@@ -379,7 +384,8 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     ///
     /// # Errors
     ///
-    /// If the heap is out of memory. The values appended until then stay.
+    /// If the heap is out of memory, or `values` passes the limits of
+    /// [`Gc::try_from_iter`](crate::Gc::try_from_iter). The values appended until then stay.
     #[inline]
     #[track_caller]
     pub fn try_extend(
@@ -388,9 +394,15 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
         values: impl IntoIterator<Item = T>,
     ) -> Result<(), OutOfMemory> {
         let mut values = values.into_iter();
+        let mut intake = Intake::of_all(m, &values)?;
         self.try_reserve(m, values.size_hint().0)?;
         // The vector is not borrowed between values, so the iterator may read it.
-        values.try_for_each(|value| self.try_push(m, value))
+        values.try_for_each(|mut value| {
+            if !Intake::<T>::HEAP_SUFFICES {
+                intake.admit(&mut value)?;
+            }
+            self.try_push(m, value)
+        })
     }
 
     /// Appends clones of `values`.

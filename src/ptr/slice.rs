@@ -4,6 +4,7 @@ use std::{mem, ptr};
 
 use super::{Gc, Pointee};
 use crate::error::{OutOfMemory, or_panic};
+use crate::intake::Intake;
 use crate::mutator::Mutator;
 use crate::object::{Array, HeaderSlice};
 use crate::trace::{Trace, owned_bytes};
@@ -183,14 +184,17 @@ impl<'gc, T: Trace> Gc<'gc, [T]> {
     ///
     /// # Errors
     ///
-    /// If the heap is out of memory. `elements` is read no further than the whole heap could hold.
+    /// If the heap is out of memory. `elements` is read no further than the whole heap could hold, and
+    /// not at all if its size hint shows that it cannot fit. An element counts as at least one byte.
+    /// Unless the hint promises an end that fits, what the elements own counts too.
     pub fn try_from_iter(
         m: &'gc Mutator,
         elements: impl IntoIterator<Item = T>,
     ) -> Result<Self, OutOfMemory> {
-        let mut staged = Vec::new();
-        for element in elements {
-            m.check_size(Array::<(), T, ()>::footprint(staged.len() + 1))?;
+        let elements = elements.into_iter();
+        let (mut intake, mut staged) = (Intake::of_all(m, &elements)?, Vec::new());
+        for mut element in elements {
+            intake.admit(&mut element)?;
             staged.push(element);
         }
         let mut staged = staged.into_iter();

@@ -1,5 +1,6 @@
 //! In-heap collections, weak references and identity.
 
+mod endless;
 mod ends;
 mod identity;
 mod maps;
