@@ -66,7 +66,7 @@ fn overflow_of_eden_is_given_back_without_being_asked() {
 #[test]
 fn resident_size_stays_within_the_maximum_and_the_allowance() {
     alone("true", || {
-        let before = status_bytes("VmRSS:");
+        let before = resident();
         for flags in ["", "-Xmn32m", "-XX:+UseConcMarkSweepGC"] {
             heap(&format!("-Xmx64m -XX:OverflowAllowance=32m {flags}")).enter(|m| {
                 let text = filler(64 * KIB);
@@ -83,8 +83,9 @@ fn resident_size_stays_within_the_maximum_and_the_allowance() {
                     m.safepoint();
                 }
             });
+            // The high-water mark includes this program's code, of which megabytes are paged in meanwhile.
+            let peak = status_bytes("VmHWM:") - status_bytes("RssFile:") - before;
             // The side tables are under 7%, and each of four spaces may end in a huge page.
-            let peak = status_bytes("VmHWM:") - before;
             assert!(peak <= 96 * MIB * 107 / 100 + 8 * MIB, "{flags}: {} MiB", peak / MIB);
         }
     });
