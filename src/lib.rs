@@ -59,6 +59,7 @@ extern crate self as tenure;
 #[cfg(not(target_pointer_width = "64"))]
 compile_error!("tenure needs a 64-bit target: it reserves its heap's address space up front");
 
+mod call;
 mod cell;
 mod collect;
 pub mod collections;
@@ -85,6 +86,8 @@ mod unwind;
 mod weak;
 mod world;
 
+#[doc(hidden)]
+pub use call::expansion as __call;
 pub use cell::{AtomicPointer, GcAtomic, GcCell, GcMutex, GcMutexGuard, GcRefCell, GcRefMut};
 pub use collections::{GcMap, GcSet, GcVec};
 pub use config::{Capacities, ConfigError, HeapConfig, HeapConfigBuilder};
@@ -98,7 +101,7 @@ pub use ptr::Word as __Word;
 pub use ptr::{ByIdentity, Erased, Gc, HeaderStr, Pack, Packed, Pointee, TraitObject};
 #[doc(hidden)]
 pub use std::{option::Option::Some as __Some, stringify as __stringify};
-pub use tenure_derive::{Share, Trace};
+pub use tenure_derive::{Share, Trace, collects};
 #[doc(hidden)]
 pub use trace::{
     Check as __Check, TracedFieldsForbidDrop as __TracedFieldsForbidDrop, Untraced as __Untraced,

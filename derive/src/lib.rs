@@ -5,6 +5,7 @@
 //! bounds. Soundness rests on the generated code, which destructures the real type exhaustively and
 //! hands each field to a check whose type is fixed by the trait being implemented.
 
+mod collects;
 mod input;
 mod parameters;
 mod rebind;
@@ -33,6 +34,29 @@ pub fn derive_trace(item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Share, attributes(trace))]
 pub fn derive_share(item: TokenStream) -> TokenStream {
     derive(item, share::expand)
+}
+
+/// Lets a function that may collect take and return bare values. Call it with `call!`.
+///
+/// Name the heap lifetime on the mutator, as in `m: &'gc mut Mutator`, and on the values. The
+/// documentation of `call!` has examples.
+///
+/// | On | It is called as |
+/// | --- | --- |
+/// | a function, or an associated one | `call!(m, [], function(a, b))` |
+/// | a method of something outside the heap, in an `impl` or a trait | `call!(m, [], host.method(a, b))` |
+/// | a method with `self: Gc<'gc, Self>`, or with `self` of a type that has `'gc` | `invoke!(m, [], object.method(a, b))` |
+/// | `type Native = for<'gc> fn(&'gc mut Mutator, …) -> …` | `call!(m, [], native(a, b))` |
+///
+/// A parameter whose type names `'gc`, or a type parameter that is declared `Trace`, must be `Trace`.
+/// Any other is passed as it is, and cannot borrow from the heap. The same goes for the result, whose
+/// two sides count apart if it is a `Result`.
+///
+/// In the body, a `for` loop over a local that the loop keeps, or over a field or range of one, reads
+/// one element at a time, and so goes on after the collection has moved. It yields clones.
+#[proc_macro_attribute]
+pub fn collects(options: TokenStream, item: TokenStream) -> TokenStream {
+    collects::expand(options.into(), item.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 fn derive(item: TokenStream, expand: fn(&Input) -> syn::Result<proc_macro2::TokenStream>) -> TokenStream {

@@ -1,9 +1,8 @@
 //! A recursive evaluator whose syntax tree, scopes and closures are all in the heap.
 //!
-//! It collects in the middle of native recursion. Pointers go into a call that may collect, and come out
-//! of it, in a [`Root`]; `carry!` roots the locals that are needed afterwards.
+//! It collects in the middle of native recursion, although its arguments and results are bare values.
 
-use tenure::{Gc, Mutator, Root, Trace, carry, safepoint};
+use tenure::{Gc, Mutator, Trace, call, collects, safepoint};
 
 pub type Node<'gc> = Gc<'gc, Expr<'gc>>;
 
@@ -43,7 +42,7 @@ impl Operator {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Trace)]
 pub enum Error {
     NotANumber,
     NotAFunction,
@@ -54,11 +53,14 @@ pub enum Error {
 pub enum Value<'gc> {
     Int(i64),
     Closure(Gc<'gc, Closure<'gc>>),
+    /// Whatever else the program that embeds the evaluator has.
+    #[expect(dead_code, reason = "the benchmark sets the size of a value with it")]
+    Host(super::Host),
 }
 
 #[derive(Trace)]
 pub struct Closure<'gc> {
-    pub body: Node<'gc>,
+    body: Node<'gc>,
     scope: Scope<'gc>,
 }
 
@@ -66,8 +68,8 @@ pub type Scope<'gc> = Option<Gc<'gc, Call<'gc>>>;
 
 #[derive(Trace)]
 pub struct Call<'gc> {
-    pub callee: Gc<'gc, Closure<'gc>>,
-    pub argument: Value<'gc>,
+    callee: Gc<'gc, Closure<'gc>>,
+    argument: Value<'gc>,
 }
 
 impl Value<'_> {
@@ -76,67 +78,37 @@ impl Value<'_> {
     }
 }
 
-/// A node, and the scope to evaluate it in.
-pub type Task = Root<(Node<'static>, Scope<'static>)>;
-
-pub fn evaluate(m: &mut Mutator, task: Task) -> Result<Root<Value<'static>>, Error> {
-    let (mut node, mut scope) = task.into_inner(m);
-
-    /// The value of a child. The locals in brackets are still valid afterwards.
-    macro_rules! value_of {
-        ($child:ident, $kept:tt) => {
-            match without_collecting(m, $child, scope)? {
-                Some(value) => value,
-                None => carry!(m, $kept, evaluate(m, m.root(($child, scope))))?.into_inner(m),
-            }
-        };
-    }
-
-    // What is in tail position goes round this loop, and so takes no native stack.
-    loop {
-        match *node {
-            Expr::Atom(atom) => return Ok(m.root(value_of_atom(m, atom, scope)?)),
-            Expr::Binary(operator, left, mut right) => {
-                let left = value_of!(left, [scope, right]).int()?;
-                let right = value_of!(right, []).int()?;
-                return Ok(m.root(Value::Int(operator.apply(left, right))));
-            }
-            Expr::If(condition, mut then, mut otherwise) => {
-                let is_true = value_of!(condition, [scope, then, otherwise]).int()? != 0;
-                node = if is_true { then } else { otherwise };
-            }
-            Expr::Call(function, mut argument) => {
-                let Value::Closure(mut callee) = value_of!(function, [scope, argument]) else {
-                    return Err(Error::NotAFunction);
-                };
-                let argument = value_of!(argument, [callee]);
-                (node, scope) = (callee.body, Some(Gc::new(m, Call { callee, argument })));
-                safepoint!(m, node, scope);
-            }
-        }
-    }
-}
-
-/// Most children are atoms, or an operator on two. Those need only `&Mutator`, and so no roots.
-#[inline(always)]
-fn without_collecting<'gc>(
-    m: &'gc Mutator,
+/// Every node is a call, and any call may collect. The locals in brackets are those needed afterwards.
+#[collects]
+pub fn evaluate<'gc>(
+    m: &'gc mut Mutator,
     node: Node<'gc>,
-    scope: Scope<'gc>,
-) -> Result<Option<Value<'gc>>, Error> {
+    mut scope: Scope<'gc>,
+) -> Result<Value<'gc>, Error> {
     match *node {
-        Expr::Atom(atom) => value_of_atom(m, atom, scope).map(Some),
-        Expr::Binary(operator, left, right) => {
-            let (Expr::Atom(left), Expr::Atom(right)) = (*left, *right) else { return Ok(None) };
-            let left = value_of_atom(m, left, scope)?.int()?;
-            Ok(Some(Value::Int(operator.apply(left, value_of_atom(m, right, scope)?.int()?))))
+        Expr::Atom(atom) => value_of_atom(m, atom, scope),
+        Expr::Binary(operator, left, mut right) => {
+            let left = call!(m, [right, scope], evaluate(left, scope))?.int()?;
+            let right = call!(m, [], evaluate(right, scope))?.int()?;
+            Ok(Value::Int(operator.apply(left, right)))
         }
-        _ => Ok(None),
+        Expr::If(condition, mut then, mut otherwise) => {
+            let is_true = call!(m, [then, otherwise, scope], evaluate(condition, scope))?.int()? != 0;
+            call!(m, [], evaluate(if is_true { then } else { otherwise }, scope))
+        }
+        Expr::Call(function, mut argument) => {
+            let Value::Closure(mut callee) = call!(m, [argument, scope], evaluate(function, scope))? else {
+                return Err(Error::NotAFunction);
+            };
+            let mut argument = call!(m, [callee], evaluate(argument, scope))?;
+            safepoint!(m, callee, argument);
+            call!(m, [], evaluate(callee.body, Some(Gc::new(m, Call { callee, argument }))))
+        }
     }
 }
 
 #[inline(always)]
-pub fn value_of_atom<'gc>(m: &'gc Mutator, atom: Atom<'gc>, scope: Scope<'gc>) -> Result<Value<'gc>, Error> {
+fn value_of_atom<'gc>(m: &'gc Mutator, atom: Atom<'gc>, scope: Scope<'gc>) -> Result<Value<'gc>, Error> {
     let call = |levels| (0..levels).fold(scope, |scope, _| scope?.callee.scope).ok_or(Error::Unbound);
     Ok(match atom {
         Atom::Int(int) => Value::Int(int),

@@ -1,4 +1,4 @@
-//! A recursive evaluator in the `Root` style: see `eval.rs`.
+//! A recursive evaluator whose calls may collect: see `eval.rs`.
 //!
 //! ```text
 //! cargo run --release --example evaluator
@@ -9,12 +9,15 @@
 mod eval;
 mod programs;
 
-use tenure::{Heap, HeapError, Mutator, Root};
+use tenure::{Heap, HeapError, Mutator, call};
 
 use eval::{Error, Node, evaluate};
 
+/// This program adds no values of its own.
+type Host = std::convert::Infallible;
+
 fn run(m: &mut Mutator, program: impl FnOnce(&Mutator) -> Node) -> Result<i64, Error> {
-    evaluate(m, Root::new(m, (program(m), None)))?.get(m).int()
+    call!(m, [], evaluate(program(m), None))?.int()
 }
 
 fn main() -> Result<(), HeapError> {

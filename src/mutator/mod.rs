@@ -22,7 +22,7 @@ pub use root::{Root, RootErr};
 use crate::heap::{Attachment, Heap, Local, Shared};
 use crate::observe::HeapStats;
 use crate::os::{Address, Span};
-use crate::roots::RootStack;
+use crate::roots::{Chain, RootStack};
 use crate::sync::Ordering::Relaxed;
 use crate::world::Member;
 
@@ -46,6 +46,8 @@ pub struct Mutator {
     heap: NonNull<Shared>,
     member: NonNull<Member<Local>>,
     roots: NonNull<RootStack>,
+    /// What the calls in progress keep. The collector sees it while the mutator is outside.
+    pub(crate) frames: Chain,
 }
 
 impl Heap {
@@ -75,6 +77,7 @@ impl Heap {
             heap: NonNull::from(&*self.shared),
             member: NonNull::from(&*attachment.member),
             roots: NonNull::from(&*attachment.roots),
+            frames: Chain::default(),
         };
         mutator.arrive();
         let inside = OnDrop(&mut mutator, Mutator::depart);
@@ -119,6 +122,8 @@ impl Mutator {
 
     #[inline]
     pub(crate) fn outside<R>(&mut self, body: impl FnOnce(&Shared) -> R) -> R {
+        // SAFETY: the calls that own the frames wait for this one, and this is dropped after arriving.
+        let _frames = unsafe { self.roots().park(self.frames) };
         self.depart();
         let outside = OnDrop(self, Self::arrive);
         body(outside.0.heap())

@@ -1,9 +1,12 @@
-//! Shadow stacks: the values outside the heap that keep objects alive.
+//! Shadow stacks and frames: the values outside the heap that keep objects alive.
 
+mod frame;
 mod shared;
 mod slot;
 mod stack;
 
+pub(crate) use frame::Chain;
+pub use frame::Frame;
 pub(crate) use shared::SharedRoot;
 pub(crate) use slot::Rooted;
 pub(crate) use stack::RootStack;

@@ -1,31 +1,32 @@
 //! One root's place on a shadow stack.
 
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 use super::RootStack;
 use crate::object::Dynamic;
 use crate::trace::{Trace, Visitor};
 
-type Payload = MaybeUninit<[*mut (); 3]>;
+/// The bytes of payload in each size class of slot. A value that fits none is boxed.
+pub(super) const CLASSES: [usize; 4] = [24, 64, 128, 256];
 
+/// The start of a slot. Its payload follows: the value or its box, or in a free slot the next free one.
 pub(super) struct Slot {
     pub stack: NonNull<RootStack>,
     /// `None` while the slot is free.
     pub visit: Option<unsafe fn(*mut Slot, &mut Dynamic<'_>)>,
-    /// The value or its box; in a free slot, the next free one.
-    pub payload: Payload,
 }
 
 impl Slot {
-    /// # Safety
-    ///
-    /// `slot` points to a slot.
+    /// The first place in the payload that is aligned for a `T`.
     #[inline(always)]
-    pub unsafe fn payload<T>(slot: *mut Self) -> *mut T {
-        // SAFETY: the caller's promise.
-        unsafe { (&raw mut (*slot).payload).cast() }
+    pub fn payload<T>(slot: *mut Self) -> *mut T {
+        let start = slot.wrapping_add(1).cast::<T>();
+        if align_of::<T>() <= align_of::<Self>() {
+            start
+        } else {
+            start.map_addr(|address| address.next_multiple_of(align_of::<T>()))
+        }
     }
 }
 
@@ -37,11 +38,21 @@ pub(crate) struct Rooted<T> {
 }
 
 impl<T> Rooted<T> {
-    const INLINE: bool = size_of::<T>() <= size_of::<Payload>() && align_of::<T>() <= align_of::<Payload>();
+    /// The smallest class with room for a `T`, wherever its alignment puts it.
+    const FIT: Option<usize> = {
+        let bytes = size_of::<T>() + align_of::<T>().saturating_sub(align_of::<Slot>());
+        let mut class = 0;
+        while class < CLASSES.len() && CLASSES[class] < bytes {
+            class += 1;
+        }
+        if class < CLASSES.len() { Some(class) } else { None }
+    };
+    const INLINE: bool = Self::FIT.is_some();
+    pub(super) const CLASS: usize = if let Some(class) = Self::FIT { class } else { 0 };
 
     /// # Safety
     ///
-    /// `slot` was just taken off the free list, and its stack is not being scanned. `V` is `T` but for
+    /// `slot` was just taken off the free list of [`Self::CLASS`], and its stack is not being scanned. `V` is `T` but for
     /// its heap lifetimes.
     #[inline(always)]
     pub(super) unsafe fn fill<V>(slot: NonNull<Slot>, value: V) -> Self
@@ -122,6 +133,6 @@ impl<T> Rooted<T> {
             if Self::INLINE { value.read() } else { *Box::from_raw(value) }
         };
         // SAFETY: the caller's promise.
-        unsafe { RootStack::vacate(self.stack(), self.slot, take) }
+        unsafe { RootStack::vacate(self.stack(), self.slot, Self::CLASS, take) }
     }
 }

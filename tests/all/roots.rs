@@ -246,3 +246,29 @@ fn a_global_stored_in_an_object_does_not_keep_the_heap_alive() {
         assert_eq!(drops.count(), 1);
     });
 }
+
+#[test]
+fn values_of_up_to_128_bytes_lie_in_the_shadow_stack_at_any_alignment() {
+    #[derive(Clone, Copy, tenure::Trace)]
+    #[repr(align(128))]
+    struct Aligned<'gc>([Gc<'gc, usize>; 16]);
+
+    in_each_heap(|m| {
+        let pointer = Gc::new(m, 7);
+        let make = |_| (m.root([pointer; 4]), m.root([pointer; 16]), m.root(Aligned([pointer; 16])));
+        let mut roots: Vec<_> = (0..100).map(make).collect();
+        roots.drain(10..90);
+        after_each_move(m, |m| {
+            for (small, large, aligned) in &roots {
+                assert_eq!([*small.get(m)[3], *large.get(m)[15], *aligned.get(m).0[15]], [7; 3]);
+                assert_eq!(address_of(aligned.borrow(m)) % 128, 0);
+            }
+        });
+    });
+    // A boxed value would take a small slot, and so more would fit.
+    heap_with("-Xss100k").enter(|m| {
+        let roots: Vec<_> = std::iter::from_fn(|| m.try_root([0_u8; 128]).ok()).collect();
+        assert!((600..800).contains(&roots.len()));
+        assert!(m.try_root(0).is_ok());
+    });
+}

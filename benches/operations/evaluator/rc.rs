@@ -22,6 +22,8 @@ pub enum Atom {
 pub enum Value {
     Int(i64),
     Closure(Rc<Closure>),
+    #[expect(dead_code, reason = "it only sets the size")]
+    Host(super::Host),
 }
 
 pub struct Closure {
@@ -60,41 +62,25 @@ pub fn translate(node: eval::Node) -> Rc<Expr> {
     })
 }
 
-pub fn evaluate<const SHORTCUTS: bool>(mut node: &Expr, scope: &Scope) -> Result<Value, Error> {
+pub fn evaluate(mut node: &Expr, scope: &Scope) -> Result<Value, Error> {
     loop {
         match node {
             Expr::Atom(atom) => return value_of_atom(atom, scope),
             Expr::Binary(operator, left, right) => {
-                let left = value_of::<SHORTCUTS>(left, scope)?.int()?;
-                return Ok(Value::Int(operator.apply(left, value_of::<SHORTCUTS>(right, scope)?.int()?)));
+                let left = evaluate(left, scope)?.int()?;
+                return Ok(Value::Int(operator.apply(left, evaluate(right, scope)?.int()?)));
             }
             Expr::If(condition, then, otherwise) => {
-                node = if value_of::<SHORTCUTS>(condition, scope)?.int()? != 0 { then } else { otherwise };
+                node = if evaluate(condition, scope)?.int()? != 0 { then } else { otherwise };
             }
             Expr::Call(function, argument) => {
-                let Value::Closure(callee) = value_of::<SHORTCUTS>(function, scope)? else {
+                let Value::Closure(callee) = evaluate(function, scope)? else {
                     return Err(Error::NotAFunction);
                 };
-                let scope = Some(Rc::new(Call { argument: value_of::<SHORTCUTS>(argument, scope)?, callee }));
-                return value_of::<SHORTCUTS>(&call(&scope, 0)?.callee.body, &scope);
+                let scope = Some(Rc::new(Call { argument: evaluate(argument, scope)?, callee }));
+                return evaluate(&call(&scope, 0)?.callee.body, &scope);
             }
         }
-    }
-}
-
-/// The shortcuts are the example's: atoms, and operators on two of them, take no call.
-#[inline(always)]
-fn value_of<const SHORTCUTS: bool>(node: &Expr, scope: &Scope) -> Result<Value, Error> {
-    if SHORTCUTS && let Expr::Atom(atom) = node {
-        value_of_atom(atom, scope)
-    } else if SHORTCUTS
-        && let Expr::Binary(operator, left, right) = node
-        && let (Expr::Atom(left), Expr::Atom(right)) = (&**left, &**right)
-    {
-        let left = value_of_atom(left, scope)?.int()?;
-        Ok(Value::Int(operator.apply(left, value_of_atom(right, scope)?.int()?)))
-    } else {
-        evaluate::<SHORTCUTS>(node, scope)
     }
 }
 

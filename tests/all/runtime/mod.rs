@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod calls;
 mod conveniences;
 mod header_slices;
 mod host_objects;

@@ -1,0 +1,31 @@
+//! A callee that is written without the attribute gains nothing.
+use tenure::__call::{Argument, Call, During, Outcome};
+use tenure::{Gc, Mutator, call};
+
+type Text<'call> = Argument<'call, Gc<'static, str>>;
+
+fn keep_argument<'call>(word: Text<'call>, _: Call<'call>) -> Text<'call> {
+    word
+}
+
+fn argument_outlives_its_call(m: &mut Mutator) {
+    let stale = call!(m, [], keep_argument(Gc::from_str(m, "")));
+    drop(stale);
+}
+
+fn open_with_a_later_call<'call>(word: Text<'call>, call: Call<'call>) {
+    let m = call.open();
+    m.collect_full();
+    call!(m, [], (|later: Call<'_>| drop(later.receive(word)))());
+}
+
+fn receive_after_opening<'call>(word: Text<'call>, call: Call<'call>) {
+    call.open().collect_full();
+    call.receive(word);
+}
+
+fn detach_as_static(m: &Mutator, value: Option<Gc<'static, str>>) {
+    Outcome::of(&value).detach(During::<'static>::of(m), value);
+}
+
+fn main() {}
