@@ -36,12 +36,13 @@
 //! | --- | --- |
 //! | make a heap | [`Heap`], [`HeapConfig`]; [`Isolate`] for one that moves between threads with its state |
 //! | put a type in it | [`derive@Trace`], [`Gc`] |
+//! | pass values to a function that may collect | [`macro@collects`], [`call!`], [`invoke!`] |
 //! | keep values across a safepoint | [`Root`], [`safepoint!`], [`RootErr`] |
-//! | change an object | [`GcCell`], [`GcRefCell`] |
+//! | change an object | [`GcCell`], [`GcRefCell`], [`GcOnceCell`] |
 //! | hold many values | [`GcVec`], [`GcMap`], [`GcSet`], [`ByIdentity`] |
 //! | share between threads | [`derive@Share`], [`Global`], [`GcAtomic`], [`GcMutex`], [`Mutator::blocking`] |
 //! | refer without keeping alive | [`Weak`], [`WeakMap`], [`InternSet`], [`FinalizationQueue`] |
-//! | lay out an interpreter's values | [`packable!`], [`HeaderSlice`], [`HeaderStr`], [`trait_object!`], [`Erased`] |
+//! | lay out an interpreter's values | [`packable!`], [`HeaderSlice`], [`HeaderStr`], [`trait_object!`], [`DynTrace`], [`Base`], [`Erased`] |
 //! | keep constants for the heap's life | [`Meta`], [`Symbol`] |
 //! | survive a full heap | the `try_` form of whatever allocates, [`OutOfMemory`], [`Mutator::reserve`] |
 //! | see what the heap is doing | [`HeapStats`], [`Histogram`], [`Heap::dump`] |
@@ -88,7 +89,7 @@ mod world;
 
 #[doc(hidden)]
 pub use call::expansion as __call;
-pub use cell::{AtomicPointer, GcAtomic, GcCell, GcMutex, GcMutexGuard, GcRefCell, GcRefMut};
+pub use cell::{AtomicPointer, GcAtomic, GcCell, GcMutex, GcMutexGuard, GcOnceCell, GcRefCell, GcRefMut};
 pub use collections::{GcMap, GcSet, GcVec};
 pub use config::{Capacities, ConfigError, HeapConfig, HeapConfigBuilder};
 pub use error::{HeapError, OutOfMemory, OutOfMemoryKind, StackOverflow};
@@ -96,17 +97,17 @@ pub use heap::Heap;
 pub use mutator::{Global, Isolate, IsolateState, Meta, Mutator, Root, RootErr, Symbol};
 pub use object::HeaderSlice;
 pub use observe::{HeapStats, Histogram, Pauses, TypeCount, Usage};
+pub use ptr::{Base, ByIdentity, Erased, Extends, Gc, HeaderStr, Pack, Packed, Pointee, TraitObject};
 #[doc(hidden)]
-pub use ptr::Word as __Word;
-pub use ptr::{ByIdentity, Erased, Gc, HeaderStr, Pack, Packed, Pointee, TraitObject};
+pub use ptr::{Concrete as __Concrete, Dynamic as __Dynamic, Sizing as __Sizing, Word as __Word};
 #[doc(hidden)]
-pub use std::{option::Option::Some as __Some, stringify as __stringify};
+pub use std::{boxed::Box as __Box, option::Option::Some as __Some, stringify as __stringify};
 pub use tenure_derive::{Share, Trace, collects};
 #[doc(hidden)]
 pub use trace::{
     Check as __Check, TracedFieldsForbidDrop as __TracedFieldsForbidDrop, Untraced as __Untraced,
 };
-pub use trace::{In, Share, Trace, Visitor};
+pub use trace::{DynTrace, In, Share, Trace, Visitor};
 pub use weak::{FinalizationQueue, InternSet, Registration, Weak, WeakMap};
 
 /// Runs the examples in the manual.

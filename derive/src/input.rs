@@ -23,7 +23,9 @@ pub struct Field {
     pub role: Role,
     /// The field's variable in a pattern, unique in the type.
     pub binding: Ident,
-    member: Member,
+    pub member: Member,
+    /// Marked `#[trace(base)]`.
+    pub is_base: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,13 +39,14 @@ pub enum Role {
 
 impl Input {
     pub fn new(item: DeriveInput) -> Result<Self> {
-        let is_leaf = has_option(&item.attrs, Some("leaf"))?;
+        let [is_leaf] = options(&item.attrs, ["leaf"])?;
+        let is_ordered = matches!(item.data, Data::Struct(_)) && has_repr(&item.attrs, &["C", "transparent"]);
         let mut input = Self { name: item.ident, generics: item.generics, is_leaf, variants: Vec::new() };
         match item.data {
             Data::Struct(data) => input.add_variant(quote!(Self), data.fields)?,
             Data::Enum(data) => {
                 for syn::Variant { attrs, ident, fields, .. } in data.variants {
-                    has_option(&attrs, None)?;
+                    options(&attrs, [])?;
                     input.add_variant(quote!(Self::#ident), fields)?;
                 }
             }
@@ -52,8 +55,15 @@ impl Input {
                 input.add_variant(quote!(Self), data.fields.into())?;
             }
         }
-        if item.attrs.iter().any(is_packed) {
+        if has_repr(&item.attrs, &["packed"]) {
             input.require_leaf("the collector cannot update the unaligned fields of a packed struct")?;
+        }
+        let mut fields = input.variants.iter().flat_map(|variant| variant.fields.iter().enumerate());
+        if let Some((_, field)) =
+            fields.find(|&(index, field)| field.is_base && (index > 0 || !is_ordered || is_leaf))
+        {
+            let reason = "a base class is the first field of a `#[repr(C)]` struct that is not a leaf";
+            return Err(Error::new_spanned(&field.ty, reason));
         }
         if is_leaf {
             input.variants.clear();
@@ -71,10 +81,11 @@ impl Input {
     fn add_variant(&mut self, path: TokenStream, fields: syn::Fields) -> Result<()> {
         let variant = self.variants.len();
         let fields = fields.iter().zip(fields.members()).enumerate().map(|(index, (field, member))| {
-            let role = Role::of(&field.ty, has_option(&field.attrs, Some("skip"))?);
+            let [is_skipped, is_base] = options(&field.attrs, ["skip", "base"])?;
+            let role = Role::of(&field.ty, is_skipped);
             let end = field.ty.to_token_stream().into_iter().last();
             let binding = format_ident!("__field_{variant}_{index}", span = generated_at(end));
-            Ok(Field { ty: field.ty.clone(), role, binding, member })
+            Ok(Field { ty: field.ty.clone(), role, binding, member, is_base })
         });
         self.variants.push(Variant { path, fields: fields.collect::<Result<_>>()? });
         Ok(())
@@ -140,20 +151,23 @@ fn generated_at(token: Option<TokenTree>) -> Span {
     token.map_or_else(Span::call_site, |token| Span::call_site().located_at(token.span()))
 }
 
-/// Whether `attributes` hold `#[trace(allowed)]`. Any other option is an error.
-fn has_option(attributes: &[Attribute], allowed: Option<&str>) -> Result<bool> {
-    let mut found = false;
+/// Which of the `allowed` options of `#[trace(…)]` are among `attributes`. Any other is an error.
+fn options<const N: usize>(attributes: &[Attribute], allowed: [&str; N]) -> Result<[bool; N]> {
+    let mut found = [false; N];
     for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("trace")) {
         attribute.parse_nested_meta(|option| {
-            found = allowed.is_some_and(|name| option.path.is_ident(name));
-            let expected = "expected `#[trace(skip)]` on a field, or `#[trace(leaf)]` on a whole type";
-            if found { Ok(()) } else { Err(option.error(expected)) }
+            let expected = "expected `#[trace(skip)]` or `#[trace(base)]` on a field, or `#[trace(leaf)]` on a whole type";
+            let index = allowed.iter().position(|name| option.path.is_ident(name));
+            found[index.ok_or_else(|| option.error(expected))?] = true;
+            Ok(())
         })?;
     }
     Ok(found)
 }
 
-fn is_packed(attribute: &Attribute) -> bool {
-    let syn::Meta::List(list) = &attribute.meta else { return false };
-    list.path.is_ident("repr") && list.tokens.clone().into_iter().any(|token| token.to_string() == "packed")
+/// Whether one of `names` is in a `#[repr(…)]`.
+fn has_repr(attributes: &[Attribute], names: &[&str]) -> bool {
+    let lists = attributes.iter().filter_map(|attribute| attribute.meta.require_list().ok());
+    let mut tokens = lists.filter(|list| list.path.is_ident("repr")).flat_map(|list| list.tokens.clone());
+    tokens.any(|token| names.contains(&token.to_string().as_str()))
 }

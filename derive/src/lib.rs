@@ -20,6 +20,7 @@ use proc_macro::TokenStream;
 /// | Attribute | On | Meaning |
 /// | --- | --- | --- |
 /// | `#[trace(skip)]` | a field | It holds no `Gc`, and need not implement `Trace`. It must be `Send + 'static`. |
+/// | `#[trace(base)]` | the first field of a `#[repr(C)]` struct | It is the base class, for `Gc::upcast`. |
 /// | `#[trace(leaf)]` | a type | The same for the whole type, which may then implement `Drop`, be packed or be a union. |
 ///
 /// The documentation of the `Trace` trait has examples and the rules for type parameters.

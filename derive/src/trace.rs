@@ -15,9 +15,10 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
     let rebound = rebinder.rebound_type();
     let (needs_trace, trace) = (needs_trace(input), trace(input));
     let pointees = parameters.iter().filter(|it| it.is_rebound && it.is_unsized).map(check_pointee);
-    let drop_rule = forbid_drop(input);
+    let (drop_rule, extends) = (forbid_drop(input), extends(input));
     Ok(quote! {
         #drop_rule
+        #extends
 
         #header {
             type Of<'__of> = #rebound;
@@ -39,6 +40,23 @@ fn forbid_drop(input: &Input) -> Option<TokenStream> {
         #[automatically_derived]
         impl #parameters ::tenure::__TracedFieldsForbidDrop for #name #arguments #where_clause {
             type Destructor = ();
+        }
+    })
+}
+
+/// A safe impl: `Gc::upcast` checks where the field really is.
+fn extends(input: &Input) -> Option<TokenStream> {
+    let Field { ty, member, .. } =
+        input.fields(Role::Traced).chain(input.fields(Role::Skipped)).find(|field| field.is_base)?;
+    let name = &input.name;
+    let (parameters, arguments, where_clause) = input.generics.split_for_impl();
+    Some(quote! {
+        #[automatically_derived]
+        impl #parameters ::tenure::Extends for #name #arguments #where_clause {
+            type Base = #ty;
+
+            #[inline(always)]
+            fn base(&self) -> &#ty { &self.#member }
         }
     })
 }

@@ -56,7 +56,7 @@ impl<T> Detached<T> {
     }
 }
 
-/// Detaches as much of a result as is `Trace`. Method lookup tries this, [`OkOnly`] and [`Unchanged`] in
+/// Detaches as much of a result as is `Trace`. Method lookup tries this, `OkOnly` and `Unchanged` in
 /// turn. Any choice is sound: what is not detached keeps its lifetimes.
 pub struct Outcome<T>(OkOnly<T>);
 

@@ -140,9 +140,10 @@ impl<'call> Call<'call> {
     #[inline(always)]
     pub fn receive_self<'gc, T: ?Sized + Pointee>(&self, receiver: Receiver<'call>) -> Detached<Gc<'gc, T>> {
         let object = receiver.0.0;
-        let is_whole = (Gc::object(object).descriptor_outside_pause().type_id)()
-            == std::any::TypeId::of::<T::Rebound<'static>>();
-        assert!(is_whole, "`self` is not the whole of an object, but a part found through `Deref`");
+        assert!(
+            Gc::is::<T>(object),
+            "`self` is not the whole of an object, but a part found through `Deref`"
+        );
         // SAFETY: as in `receive`; and the object is a `T`, but for lifetimes.
         unsafe { Detached::new(Gc::from_word(Gc::word(object))) }
     }

@@ -4,18 +4,20 @@ mod atomic;
 mod copy;
 mod guard;
 mod mutex;
+mod once;
 mod refcell;
 
 pub use atomic::{AtomicPointer, GcAtomic};
 pub use copy::GcCell;
 pub use mutex::{GcMutex, GcMutexGuard};
+pub use once::GcOnceCell;
 pub use refcell::{GcRefCell, GcRefMut};
 
 use crate::trace::{Trace, Visitor};
 
 /// Where the barrier and the collector agree that `cell` is.
 #[inline(always)]
-pub(crate) fn position<C>(cell: &C) -> usize {
+pub(crate) fn position<C: ?Sized>(cell: &C) -> usize {
     std::ptr::from_ref(cell).addr()
 }
 

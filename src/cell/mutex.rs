@@ -1,4 +1,6 @@
+use std::cell::UnsafeCell;
 use std::fmt;
+use std::ptr::NonNull;
 
 #[cfg(not(feature = "serde"))]
 use parking_lot::{Mutex, MutexGuard};
@@ -6,6 +8,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::guard::{Writing, guard_traits};
 use super::{position, trace_cell};
 use crate::mutator::Mutator;
+use crate::ptr::Concrete;
 #[cfg(feature = "serde")]
 use crate::serialize::{Mutex, MutexGuard};
 use crate::trace::{Share, Trace, Visitor};
@@ -26,33 +29,41 @@ use crate::trace::{Share, Trace, Visitor};
 /// heap.enter(|m| assert_eq!(&*log.borrow(m).lock(m)[0], "done"));
 /// ```
 #[derive(Default)]
-pub struct GcMutex<T>(Mutex<T>);
+pub struct GcMutex<T> {
+    /// Apart from the value, so that a guard's type need not name that.
+    lock: Mutex<()>,
+    value: UnsafeCell<T>,
+}
 
-/// A lock on a [`GcMutex`].
-pub struct GcMutexGuard<'a, T: Trace>(Writing<'a, MutexGuard<'a, T>>);
+// SAFETY: the value is used only under the lock.
+unsafe impl<T: Send> Sync for GcMutex<T> {}
+
+/// A lock on a [`GcMutex`], which lends its value or a part of that.
+pub struct GcMutexGuard<'a, T: ?Sized>(Writing<'a, T, MutexGuard<'a, ()>>);
 
 guard_traits!(GcMutexGuard);
 
 impl<T> GcMutex<T> {
     /// An unlocked mutex that holds `value`.
     pub const fn new(value: T) -> Self {
-        Self(Mutex::new(value))
+        Self { lock: Mutex::new(()), value: UnsafeCell::new(value) }
     }
 
     /// The value of a mutex that nothing else can see.
     pub fn get_mut(&mut self) -> &mut T {
-        self.0.get_mut()
+        self.value.get_mut()
     }
 
     /// Unwraps the value.
     pub fn into_inner(self) -> T {
-        self.0.into_inner()
+        self.value.into_inner()
     }
 
     /// Locks it only to read, which needs no barrier. `None` if the wait would never end.
     #[cfg(feature = "serde")]
     pub(crate) fn inspect<R>(&self, read: impl FnOnce(&T) -> R) -> Option<R> {
-        self.0.lock_unless_deadlocked().map(|value| read(&value))
+        // SAFETY: the lock is held.
+        self.lock.lock_unless_deadlocked().map(|_lock| read(unsafe { &*self.value.get() }))
     }
 }
 
@@ -60,13 +71,21 @@ impl<T: Trace> GcMutex<T> {
     /// Waits for the lock.
     #[inline]
     pub fn lock<'a>(&'a self, m: &'a Mutator) -> GcMutexGuard<'a, T> {
-        GcMutexGuard(Writing::begin(m, position(self), self.0.lock()))
+        self.guard(m, self.lock.lock())
     }
 
     /// Takes the lock if it is free.
     #[inline]
     pub fn try_lock<'a>(&'a self, m: &'a Mutator) -> Option<GcMutexGuard<'a, T>> {
-        Some(GcMutexGuard(Writing::begin(m, position(self), self.0.try_lock()?)))
+        Some(self.guard(m, self.lock.try_lock()?))
+    }
+
+    /// `lock` is this mutex's.
+    #[inline(always)]
+    fn guard<'a>(&'a self, m: &'a Mutator, lock: MutexGuard<'a, ()>) -> GcMutexGuard<'a, T> {
+        let value = NonNull::from(&self.value).cast::<T>();
+        // SAFETY: the lock is held.
+        GcMutexGuard(unsafe { Writing::begin::<Concrete>(m, position(self), value, lock) })
     }
 }
 
@@ -91,7 +110,7 @@ unsafe impl<T: Trace> Trace for GcMutex<T> {
 
     #[inline]
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {
-        trace_cell(position(self), self.0.get_mut(), visitor);
+        trace_cell(position(self), self.value.get_mut(), visitor);
     }
 }
 

@@ -16,6 +16,7 @@ use crate::Trace;
 use crate::cell::GcRefMut;
 use crate::error::OutOfMemory;
 use crate::mutator::Mutator;
+use crate::ptr::Concrete;
 use crate::trace::owned_bytes;
 
 /// Places are 32 bits, and a hash has 31 that vary.
@@ -302,7 +303,7 @@ impl<'gc, T: Trace> Table<'gc, T> {
         // SAFETY: the guard passes the barrier for the part.
         let part =
             RefMut::map(this, |table| part(item_mut(unsafe { &mut table.entries.without_barrier()[place] })));
-        GcRefMut::at(m, position, part)
+        GcRefMut::at::<Concrete>(m, position, part)
     }
 
     /// Lends the item at `place` to `visit`.

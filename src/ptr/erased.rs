@@ -53,7 +53,8 @@ impl<'gc, T: ?Sized + Pointee> Gc<'gc, T> {
 
     /// The pointer as a `Gc<U>`, if the object was allocated as a `U`, which is never a `dyn` type.
     ///
-    /// Use it on an [erased](Self::erase) pointer or a [trait object](crate::trait_object).
+    /// Use it on an [erased](Self::erase) pointer, a [trait object](crate::trait_object) or a
+    /// [base class](crate::Base).
     #[inline]
     #[must_use]
     pub fn downcast<U: ?Sized + Pointee>(this: Self) -> Option<Gc<'gc, U>>
@@ -61,11 +62,15 @@ impl<'gc, T: ?Sized + Pointee> Gc<'gc, T> {
         Self: In<'gc>,
         Gc<'gc, U>: In<'gc>,
     {
-        let object = Self::object(this);
-        // One type may have several descriptors, and the linker may merge those of several types.
-        let is_same = (object.descriptor_outside_pause().type_id)() == TypeId::of::<U::Rebound<'static>>();
         // SAFETY: the types differ at most in their heap lifetimes, and `In` makes those `'gc` in both.
-        is_same.then(|| unsafe { Gc::from_word(object.address()) })
+        Self::is::<U>(this).then(|| unsafe { Gc::from_word(Self::object(this).address()) })
+    }
+
+    /// Whether the object was allocated as a `U`, but for lifetimes.
+    #[inline]
+    pub(crate) fn is<U: ?Sized + Pointee>(this: Self) -> bool {
+        // One type may have several descriptors, and the linker may merge those of several types.
+        (Self::object(this).descriptor_outside_pause().type_id)() == TypeId::of::<U::Rebound<'static>>()
     }
 
     /// The name of the type that the object was allocated as, for messages.

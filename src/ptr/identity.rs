@@ -42,7 +42,7 @@ impl<T: ?Sized + Pointee> Gc<'_, T> {
 /// });
 /// ```
 #[repr(transparent)]
-pub struct ByIdentity<'gc, T: ?Sized>(pub Gc<'gc, T>);
+pub struct ByIdentity<'gc, T: ?Sized + 'gc>(pub Gc<'gc, T>);
 
 impl<T: ?Sized + Pointee> PartialEq for ByIdentity<'_, T> {
     #[inline]

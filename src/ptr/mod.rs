@@ -1,5 +1,6 @@
 //! Pointers to objects.
 
+mod base;
 mod erased;
 mod gc;
 mod header_str;
@@ -11,6 +12,7 @@ mod slice;
 mod std_traits;
 mod trait_object;
 
+pub use base::{Base, Extends};
 pub use erased::Erased;
 pub use gc::Gc;
 pub use header_str::HeaderStr;
@@ -18,4 +20,5 @@ pub use identity::ByIdentity;
 pub use packed::{Pack, Packed};
 pub use packed_word::Word;
 pub use pointee::Pointee;
-pub use trait_object::TraitObject;
+pub(crate) use trait_object::Unsizes;
+pub use trait_object::{Concrete, Dynamic, Sizing, TraitObject};

@@ -25,7 +25,63 @@ pub(super) const ADDRESS_MASK: usize = (1 << ADDRESS_BITS) - 1;
     note = "declare its trait with `tenure::trait_object!`",
     note = "to make a slice, use `Gc::from_slice`"
 )]
-pub unsafe trait TraitObject: Pointee {}
+pub unsafe trait TraitObject: Pointee {
+    /// [`Pointee::Rebound`], known to be a trait object too.
+    #[doc(hidden)]
+    type ReboundDyn<'a>: ?Sized + TraitObject + 'a;
+}
+
+/// Tells sized types from `dyn` ones by a type, which coherence can do and a bound cannot. That is what
+/// lets `GcRefCell<dyn Trait>` be a [`Pointee`] beside every `Trace` type.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "a `GcRefCell` cannot hold `{Self}`",
+    note = "for a `dyn` type, declare its trait with `tenure::trait_object!`"
+)]
+pub trait Sizing {
+    type Kind;
+}
+
+#[doc(hidden)]
+#[derive(Debug)]
+pub enum Concrete {}
+
+#[doc(hidden)]
+#[derive(Debug)]
+pub enum Dynamic {}
+
+impl<T> Sizing for T {
+    type Kind = Concrete;
+}
+
+/// What [`coerce!`](crate::coerce) can make of a `T`.
+///
+/// # Safety
+///
+/// `Self` is laid out as `To`, which ends in a `dyn` type, and has `HAS_VTABLE`. `view` is only a cast.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a trait object that a `Gc` can point to",
+    note = "declare its trait with `tenure::trait_object!`",
+    note = "to make a slice, use `Gc::from_slice`"
+)]
+pub unsafe trait Unsizes<T: ?Sized>: Pointee {
+    /// The types between which the compiler coerces.
+    type From: ?Sized;
+    type To: ?Sized;
+
+    fn view(value: *const T) -> *const Self::From;
+}
+
+// SAFETY: it is a `dyn` type.
+unsafe impl<D: ?Sized + TraitObject, T: ?Sized> Unsizes<T> for D {
+    type From = T;
+    type To = D;
+
+    #[inline(always)]
+    fn view(value: *const T) -> *const T {
+        value
+    }
+}
 
 /// A `*const dyn Trait`. Rust does not promise this layout, so each coercion checks it.
 #[repr(C)]
@@ -36,7 +92,7 @@ struct Wide {
 
 /// # Safety
 ///
-/// `word` is that of a valid `Gc<D>`, and `D` is a [`TraitObject`].
+/// `word` is that of a valid `Gc<D>`, and `D` ends in a [`TraitObject`].
 #[inline(always)]
 pub(super) unsafe fn value<D: ?Sized>(word: Address) -> *const D {
     let body = word.with(word.get() & ADDRESS_MASK) + WORD;
@@ -54,14 +110,17 @@ impl<'gc, D: ?Sized> Gc<'gc, D> {
     /// `coerce` does nothing but an implicit coercion.
     #[doc(hidden)]
     #[inline]
-    pub unsafe fn __coerce<T: ?Sized + Pointee>(source: Gc<'gc, T>, coerce: fn(*const T) -> *const D) -> Self
+    pub unsafe fn __coerce<T: ?Sized + Pointee>(
+        source: Gc<'gc, T>,
+        coerce: fn(*const D::From) -> *const D::To,
+    ) -> Self
     where
-        D: TraitObject,
+        D: Unsizes<T>,
         Gc<'gc, T>: In<'gc>,
         Self: In<'gc>,
     {
-        const { assert!(size_of::<*const D>() == size_of::<Wide>()) }
-        let pointer = coerce(&raw const *source);
+        const { assert!(size_of::<*const D::To>() == size_of::<Wide>()) }
+        let pointer = coerce(D::view(&raw const *source));
         // SAFETY: the sizes are equal, and any bits make a raw thin pointer.
         let Wide { data, vtable } = unsafe { transmute_copy(&pointer) };
         assert!(
@@ -88,6 +147,9 @@ impl<'gc, D: ?Sized> Gc<'gc, D> {
 ///
 /// The trait must be your own. `Debug`, `Display` and `Error` are declared already. To put the pointer
 /// in a [`Global`](crate::Global), make [`Share`] a supertrait.
+///
+/// A `Gc` can then point to a [`GcRefCell<dyn Trait>`](crate::GcRefCell) too. With
+/// [`DynTrace`](crate::DynTrace) for a supertrait, `Box<dyn Trait>` is `Trace`.
 ///
 /// ```
 /// use tenure::{Gc, Heap, Trace, coerce, trait_object};
@@ -119,12 +181,15 @@ macro_rules! trait_object {
         $crate::trait_object!(<'__gc> dyn $bound);
     };
     (<$gc:lifetime $(, $parameter:ident)*> dyn $bound:path) => {
-        $crate::trait_object!(@with [] $gc [$($parameter)*] $bound);
-        $crate::trait_object!(@with [Send] $gc [$($parameter)*] $bound);
-        $crate::trait_object!(@with [Sync] $gc [$($parameter)*] $bound);
-        $crate::trait_object!(@with [Send Sync] $gc [$($parameter)*] $bound);
+        $crate::trait_object!(@boxed_if (all()) $gc [$($parameter)*] $bound);
     };
-    (@with [$($auto:ident)*] $gc:lifetime [$($parameter:ident)*] $bound:path) => {
+    (@boxed_if $boxed:tt $gc:lifetime $parameters:tt $bound:path) => {
+        $crate::trait_object!(@with [] $boxed $gc $parameters $bound);
+        $crate::trait_object!(@with [Send] $boxed $gc $parameters $bound);
+        $crate::trait_object!(@with [Sync] $boxed $gc $parameters $bound);
+        $crate::trait_object!(@with [Send Sync] $boxed $gc $parameters $bound);
+    };
+    (@with [$($auto:ident)*] $boxed:tt $gc:lifetime [$($parameter:ident)*] $bound:path) => {
         const _: () = {
             // The user's tokens are expanded once, so they cannot mean two things.
             type __Dyn<$gc $(, $parameter)*> = dyn $bound $(+ ::core::marker::$auto)* + $gc;
@@ -136,13 +201,33 @@ macro_rules! trait_object {
             }
 
             // SAFETY: as above.
-            unsafe impl<$gc $(, $parameter: 'static)*> $crate::TraitObject for __Dyn<$gc $(, $parameter)*> {}
+            unsafe impl<$gc $(, $parameter: 'static)*> $crate::TraitObject for __Dyn<$gc $(, $parameter)*> {
+                type ReboundDyn<'__of> = __Dyn<'__of $(, $parameter)*>;
+            }
+
+            impl<$gc $(, $parameter: 'static)*> $crate::__Sizing for __Dyn<$gc $(, $parameter)*> {
+                type Kind = $crate::__Dynamic;
+            }
+
+            // SAFETY: the box owns its value, which the supertrait shows to be `Trace` for this lifetime.
+            #[cfg $boxed]
+            unsafe impl<$gc $(, $parameter: 'static)*> $crate::Trace for $crate::__Box<__Dyn<$gc $(, $parameter)*>>
+            where
+                for<'__of> __Dyn<'__of $(, $parameter)*>: $crate::DynTrace<'__of>,
+            {
+                type Of<'__of> = $crate::__Box<__Dyn<'__of $(, $parameter)*>>;
+
+                #[inline]
+                fn trace<__V: $crate::Visitor>(&mut self, visitor: &mut __V) {
+                    $crate::__Check.visit_box::<__Dyn<$gc $(, $parameter)*>, __V>(visitor, self);
+                }
+            }
         };
     };
 }
 
 /// Turns a `Gc<T>` into a `Gc<dyn Trait>` to the same object, or upcasts one to a supertrait. It
-/// allocates nothing.
+/// does the same inside a [`GcRefCell`](crate::GcRefCell), and allocates nothing.
 ///
 /// Declare the trait with [`trait_object!`]. [`Gc::downcast`] goes the other way.
 ///
@@ -168,7 +253,8 @@ macro_rules! coerce {
 
 macro_rules! standard_trait_objects {
     ($($bound:path),*) => {$(
-        trait_object!(dyn $bound);
+        // They have no `DynTrace`, and a boxed `Error` is `Trace` as a leaf.
+        trait_object!(@boxed_if (any()) '__gc [] $bound);
 
         // SAFETY: it is `Sync`.
         unsafe impl Share for dyn $bound + Sync + '_ {}

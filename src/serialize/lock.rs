@@ -2,7 +2,6 @@
 //! waiting would never end: a cycle has led it to a lock of its own, or to one of a thread that has
 //! entered the same cycle elsewhere.
 
-use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -18,20 +17,12 @@ pub(crate) struct Mutex<T> {
 
 pub(crate) struct MutexGuard<'a, T> {
     owner: &'a AtomicUsize,
-    inner: parking_lot::MutexGuard<'a, T>,
+    _inner: parking_lot::MutexGuard<'a, T>,
 }
 
 impl<T> Mutex<T> {
     pub const fn new(value: T) -> Self {
         Self { owner: AtomicUsize::new(NOBODY), inner: parking_lot::Mutex::new(value) }
-    }
-
-    pub fn get_mut(&mut self) -> &mut T {
-        self.inner.get_mut()
-    }
-
-    pub fn into_inner(self) -> T {
-        self.inner.into_inner()
     }
 
     #[inline]
@@ -51,7 +42,7 @@ impl<T> Mutex<T> {
     #[inline]
     fn own<'a>(&'a self, inner: parking_lot::MutexGuard<'a, T>) -> MutexGuard<'a, T> {
         self.owner.store(this_thread(), Relaxed);
-        MutexGuard { owner: &self.owner, inner }
+        MutexGuard { owner: &self.owner, _inner: inner }
     }
 }
 
@@ -59,22 +50,6 @@ impl<T> Drop for MutexGuard<'_, T> {
     #[inline]
     fn drop(&mut self) {
         self.owner.store(NOBODY, Relaxed);
-    }
-}
-
-impl<T> Deref for MutexGuard<'_, T> {
-    type Target = T;
-
-    #[inline]
-    fn deref(&self) -> &T {
-        &self.inner
-    }
-}
-
-impl<T> DerefMut for MutexGuard<'_, T> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.inner
     }
 }
 

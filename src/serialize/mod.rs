@@ -7,7 +7,7 @@ pub(crate) use lock::{Mutex, MutexGuard};
 
 use serde::ser::{Error, Serialize, SerializeMap, SerializeSeq, Serializer};
 
-use crate::cell::{AtomicPointer, GcAtomic, GcCell, GcMutex, GcRefCell};
+use crate::cell::{AtomicPointer, GcAtomic, GcCell, GcMutex, GcOnceCell, GcRefCell};
 use crate::collections::{GcMap, GcSet, GcVec};
 use crate::object::HeaderSlice;
 use crate::ptr::{Gc, HeaderStr, Pack, Packed, Pointee};
@@ -28,6 +28,13 @@ impl<H: Serialize, T: Serialize> Serialize for HeaderSlice<H, T> {
 }
 
 impl<T: Copy + Serialize> Serialize for GcCell<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.get().serialize(serializer)
+    }
+}
+
+/// As an `Option`.
+impl<T: Serialize> Serialize for GcOnceCell<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.get().serialize(serializer)
     }

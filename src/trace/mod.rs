@@ -1,5 +1,6 @@
 //! How the collector finds the pointers in a value.
 
+mod boxed;
 mod check;
 mod descent;
 mod impls;
@@ -9,6 +10,7 @@ mod pointer_free;
 mod tests;
 mod visitor;
 
+pub use boxed::DynTrace;
 pub use check::{Check, TracedFieldsForbidDrop};
 pub(crate) use measure::owned_bytes;
 pub use pointer_free::Untraced;

@@ -26,7 +26,7 @@ pointer_free! {
     #[diagnostic::on_unimplemented(
         message = "a cell of the standard library cannot hold `{Self}` in the heap",
         label = "the collector would not see a `Gc` written to this cell",
-        note = "use `GcCell` in place of `Cell` or `OnceCell`, and `GcRefCell` in place of `RefCell`",
+        note = "use `GcCell`, `GcRefCell` or `GcOnceCell` in place of `Cell`, `RefCell` or `OnceCell`",
         note = "a standard cell can hold data that is `Send + 'static`; declare a type parameter as `T: 'static`"
     )]
     CellValue;

@@ -3,6 +3,7 @@
 use std::mem::needs_drop;
 
 use super::Trace;
+use super::boxed::{Relay, Relayed};
 use super::descent::{Descent, Part};
 use crate::os::{Address, WORD};
 
@@ -69,6 +70,12 @@ pub trait Tracer: Sized {
     #[inline(always)]
     fn descend(&mut self, parts: impl Iterator<Item: Part>) {
         Descent::run(self, parts);
+    }
+
+    /// Visits what a boxed trait object holds. Only [`Relay`] overrides it.
+    #[inline]
+    fn enter_box<'gc, D: ?Sized + Relayed<'gc>>(descent: &mut Descent<'_, Self>, value: &mut Box<D>) {
+        Relay::run(descent, value);
     }
 }
 

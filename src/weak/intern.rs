@@ -30,7 +30,7 @@ use crate::trace::{Trace, Visitor};
 ///
 /// A method that allocates panics if the heap is out of memory, and has a `try_` form. A `matches`
 /// callback must not change or count the set.
-pub struct InternSet<'gc, T: ?Sized = str> {
+pub struct InternSet<'gc, T: ?Sized + 'gc = str> {
     /// Each link has a `Gc<T>` for its key.
     table: WeakTable<'gc, ()>,
     values: PhantomData<Cell<Gc<'gc, T>>>,

@@ -31,7 +31,7 @@ use crate::trace::{Trace, Visitor};
 ///     assert_eq!(*notes.borrow(m).get(kept.get(m)).unwrap(), 1);
 /// });
 /// ```
-pub struct WeakMap<'gc, K: ?Sized, V> {
+pub struct WeakMap<'gc, K: ?Sized + 'gc, V> {
     /// Each link has a `Gc<K>` for its key and a `Gc<V>` for its value.
     table: WeakTable<'gc, ()>,
     types: PhantomData<Invariant<'gc, K, V>>,

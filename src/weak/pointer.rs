@@ -25,7 +25,7 @@ use crate::trace::{Share, Trace, Visitor};
 ///     assert!(weak.get(m).upgrade().is_none());
 /// });
 /// ```
-pub struct Weak<'gc, T: ?Sized>(Edge<'gc>, PhantomData<Gc<'gc, T>>);
+pub struct Weak<'gc, T: ?Sized + 'gc>(Edge<'gc>, PhantomData<Gc<'gc, T>>);
 
 impl<'gc, T: ?Sized + Pointee> Weak<'gc, T> {
     /// A weak pointer to `target`. It allocates a small object, which copies of it share.

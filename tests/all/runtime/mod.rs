@@ -4,6 +4,7 @@
 
 mod calls;
 mod conveniences;
+mod engines;
 mod header_slices;
 mod host_objects;
 mod isolate;
