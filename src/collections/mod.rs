@@ -5,6 +5,7 @@
 //! `RefCell` does. It can be a field, a local or a root, and allocates nothing while it is empty.
 
 mod buffer;
+mod cached;
 mod entry;
 mod guard;
 mod hash;
@@ -17,6 +18,7 @@ mod tags;
 mod vec;
 mod vec_iter;
 
+pub use cached::CachedKey;
 pub use entry::Entry;
 pub(crate) use guard::Guarded;
 pub use guard::SliceMut;

@@ -83,14 +83,17 @@ impl<'gc, T> Table<'gc, T> {
         }
     }
 
+    /// The item at `place`, if there is one with this hash that `matches`.
+    #[inline(always)]
+    pub fn examine(&self, place: usize, hash: KeyHash, matches: impl FnOnce(&T) -> bool) -> Option<&T> {
+        let entry = self.entries.get(place)?.as_ref()?;
+        (entry.hash == hash && matches(&entry.item)).then_some(&entry.item)
+    }
+
     /// The item with this hash that `matches`, and its place.
     #[inline(always)]
     pub fn find(&self, hash: KeyHash, mut matches: impl FnMut(&T) -> bool) -> Option<(usize, &T)> {
-        let entries = &*self.entries;
-        let mut examine = |place: usize| {
-            let entry = entries.get(place)?.as_ref()?;
-            (entry.hash == hash && matches(&entry.item)).then_some((place, &entry.item))
-        };
+        let mut examine = |place| Some((place, self.examine(place, hash, &mut matches)?));
         if !self.index.is_allocated() {
             for place in Tags(self.summary).candidates(hash) {
                 if let Some(found) = examine(place) {

@@ -1,10 +1,11 @@
 use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 
+use tenure::collections::CachedKey;
 use tenure::{Gc, GcMap, GcSet, Heap, Mutator, Root, Trace};
 
 use super::random::{Aligned, Dice, Element, Owning, Plain, under_each_collector};
-use crate::fixtures::{Counted, Drops, in_each_heap, move_everything};
+use crate::fixtures::{Counted, Drops, after_each_move, in_each_heap, move_everything};
 
 type Model = Vec<(usize, usize)>;
 
@@ -216,5 +217,26 @@ fn sets_combine_and_compare_by_content() {
         assert!(left == set(&[1, 2, 3]) && left != set(&[1, 2, 4]));
         assert_eq!((left.insert(m, 1), left.take(&1), left.insert(m, 1)), (false, Some(1), true));
         assert_eq!(format!("{left:?}"), "{3, 2, 1}");
+    });
+}
+
+#[test]
+fn a_cached_key_is_right_for_any_map_whatever_it_last_saw() {
+    in_each_heap(|m| {
+        let key = m.root(CachedKey::new(Gc::from_str(m, "7")));
+        let numbered = |range: std::ops::Range<u8>| {
+            GcMap::from_iter(m, range.map(|number| (Gc::from_str(m, &number.to_string()), number)))
+        };
+        let maps = m.root([0..8, 7..9, 0..7, 3..40, 8..40, 0..0].map(numbered));
+        after_each_move(m, |m| {
+            for map in maps.borrow(m) {
+                let before = map.get("7");
+                assert_eq!(map.get_cached(key.borrow(m)), before);
+                assert_eq!(map.insert_cached(m, key.borrow(m), 99), before);
+                assert_eq!(map.remove("7"), Some(99));
+                assert_eq!(map.get_cached(key.borrow(m)), None);
+                map.extend(m, before.map(|value| (*key.borrow(m).key(), value)));
+            }
+        });
     });
 }
