@@ -80,6 +80,12 @@ pub enum Op {
     SubtractSmall(f32),
     LessThanSmall(f32),
     PopToLocal(u8),
+    PopToGlobal(u32),
+    PopToProperty {
+        name: u8,
+    },
+    ReturnNil,
+    ReturnLocal(u8),
     GetPropertyOfLocal {
         slot: u8,
         name: u8,

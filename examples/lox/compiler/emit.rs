@@ -32,13 +32,11 @@ fn costs(op: Op) -> (usize, isize) {
         Call { arguments } => (2, -isize::from(arguments)),
         Invoke { arguments, .. } => (3, -isize::from(arguments)),
         SuperInvoke { arguments, .. } => (3, -isize::from(arguments) - 1),
-        AddSmall(_) | SubtractSmall(_) | LessThanSmall(_) | PopToLocal(_) | GetPropertyOfLocal { .. } => {
-            unreachable!("its parts are emitted instead")
-        }
+        _ => unreachable!("the parts of a fused instruction are emitted instead"),
     }
 }
 
-/// One instruction that does the work of two. The first cannot fail, so errors keep their line.
+/// One instruction that does the work of two. At most one of them can fail.
 fn fuse(first: Op, second: Op) -> Option<Op> {
     use Op::*;
     Some(match (first, second) {
@@ -46,6 +44,10 @@ fn fuse(first: Op, second: Op) -> Option<Op> {
         (Small(number), Subtract) => SubtractSmall(number),
         (Small(number), Less) => LessThanSmall(number),
         (SetLocal(slot), Pop) => PopToLocal(slot),
+        (SetGlobal(slot), Pop) => PopToGlobal(slot),
+        (SetProperty { name }, Pop) => PopToProperty { name },
+        (Nil, Return) => ReturnNil,
+        (GetLocal(slot), Return) => ReturnLocal(slot),
         (GetLocal(slot), GetProperty { name }) => GetPropertyOfLocal { slot, name },
         _ => return None,
     })
@@ -53,7 +55,7 @@ fn fuse(first: Op, second: Op) -> Option<Op> {
 
 impl<'s> Compiler<'s, '_> {
     pub fn emit(&mut self, op: Op) {
-        let (line, (bytes, growth)) = (self.previous.line, costs(op));
+        let (mut line, (bytes, growth)) = (self.previous.line, costs(op));
         let function = self.function();
         function.book_bytes += bytes;
         function.height += growth;
@@ -62,7 +64,9 @@ impl<'s> Compiler<'s, '_> {
         let fused = code[function.last_mark..].last().and_then(|&last| fuse(last, op));
         if fused.is_some() {
             code.pop();
-            lines.pop();
+            let first_line = lines.pop();
+            // An error names the line of the part that can fail.
+            line = first_line.filter(|_| matches!(op, Op::Pop)).unwrap_or(line);
         }
         code.push(fused.unwrap_or(op));
         lines.push(line);

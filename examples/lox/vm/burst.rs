@@ -5,15 +5,18 @@ use std::io::Write;
 
 use tenure::{Gc, Mutator, Pack};
 
+use super::calls::bind;
 use super::natives::Callback;
 use super::print::write_value;
-use super::strings::Name;
-use super::value::{Class, Kind, Table, Value, Variable, are_equal, is_true};
+use super::value::{Class, Kind, Site, Table, Value, Variable, are_equal, is_true};
 use super::{Fault, Frame, Runtime, State, fault};
 use crate::bytecode::Op;
 
 /// Why a burst ended.
 pub enum Pause {
+    /// The script has ended.
+    Finished,
+    /// The function that a native called has.
     Returned,
     CollectionDue,
     Callback(Callback),
@@ -25,7 +28,7 @@ pub struct Burst<'a, 'gc> {
     pub runtime: &'a mut Runtime<'gc>,
     pub stack: &'a mut [Value<'gc>],
     pub top: usize,
-    /// A copy of the last of the runtime's frames, which is brought up to date by `save_frame`.
+    /// The newest frame. It is off the runtime's list while the burst lasts.
     pub frame: Frame<'gc>,
     code: &'gc [Op],
 }
@@ -40,11 +43,13 @@ impl<'gc> Burst<'_, 'gc> {
         floor: usize,
     ) -> Result<Pause, Fault> {
         let State { stack, top, runtime } = state;
-        let frame = *runtime.frames.last().expect("a script is running");
+        let frame = runtime.frames.pop().expect("a script is running");
         let mut burst =
             Burst { m, runtime, stack, top: *top, frame, code: Gc::as_ref(frame.closure.header.code) };
         let result = burst.execute(out, arguments, floor);
-        burst.save_frame();
+        if !matches!(result, Ok(Pause::Finished)) {
+            burst.runtime.frames.push(burst.frame);
+        }
         *top = burst.top;
         result
     }
@@ -55,7 +60,7 @@ impl<'gc> Burst<'_, 'gc> {
         if let Some(arguments) = arguments {
             if let Some(pause) = self.call(self.peek(arguments), arguments)? {
                 return Ok(pause);
-            } else if self.runtime.frames.len() == floor {
+            } else if self.runtime.frames.len() < floor {
                 return Ok(Pause::Returned);
             }
         }
@@ -70,7 +75,7 @@ impl<'gc> Burst<'_, 'gc> {
                 Op::Bool(truth) => self.push(Kind::Bool(truth).pack()),
                 Op::Pop => self.top -= 1,
 
-                Op::GetLocal(slot) => self.push(self.stack[self.frame.base + usize::from(slot)]),
+                Op::GetLocal(slot) => self.push(self.local(slot)),
                 Op::SetLocal(slot) => self.stack[self.frame.base + usize::from(slot)] = self.peek(0),
                 Op::PopToLocal(slot) => self.stack[self.frame.base + usize::from(slot)] = self.pop(),
                 Op::GetUpvalue(index) => {
@@ -92,23 +97,23 @@ impl<'gc> Burst<'_, 'gc> {
                     self.push(value);
                 }
                 Op::SetGlobal(slot) => *self.runtime.global(slot)? = self.peek(0),
+                Op::PopToGlobal(slot) => *self.runtime.global(slot)? = self.pop(),
 
-                Op::GetProperty { name } => self.get_property(self.name(name))?,
+                Op::GetProperty { name } => {
+                    let receiver = self.pop();
+                    self.get_property(receiver, self.name(name))?;
+                }
                 Op::GetPropertyOfLocal { slot, name } => {
-                    self.push(self.stack[self.frame.base + usize::from(slot)]);
-                    self.get_property(self.name(name))?;
+                    self.get_property(self.local(slot), self.name(name))?;
                 }
                 Op::SetProperty { name } => {
-                    let value = self.pop();
-                    let Kind::Instance(instance) = self.pop().unpack() else {
-                        return Err(fault("Only instances have fields."));
-                    };
-                    instance.fields.try_insert(m, self.name(name), value)?;
+                    let value = self.set_property(self.name(name))?;
                     self.push(value);
                 }
+                Op::PopToProperty { name } => _ = self.set_property(self.name(name))?,
                 Op::GetSuper { name } => {
                     let method = find_method(&as_class(self.pop()).methods, self.name(name))?;
-                    self.bind(method)?;
+                    self.replace(0, bind(m, self.peek(0), method)?);
                 }
 
                 Op::Equal | Op::NotEqual => {
@@ -168,13 +173,13 @@ impl<'gc> Burst<'_, 'gc> {
                     self.top -= 1;
                     self.runtime.close_upvalues(m, self.stack, self.top);
                 }
-                Op::Return => {
-                    self.return_to_caller();
-                    pause = (self.runtime.frames.len() == floor).then_some(Pause::Returned);
-                }
+                Op::Return => pause = self.return_to_caller(self.peek(0), floor),
+                Op::ReturnNil => pause = self.return_to_caller(Kind::Nil.pack(), floor),
+                Op::ReturnLocal(slot) => pause = self.return_to_caller(self.local(slot), floor),
 
                 Op::Class { name } => {
-                    let class = Gc::try_new(m, Class { name: self.name(name), methods: Table::new() })?;
+                    let class =
+                        Gc::try_new(m, Class { name: *self.name(name).key(), methods: Table::new() })?;
                     self.push(Kind::Class(class).pack());
                 }
                 Op::Inherit => {
@@ -185,7 +190,7 @@ impl<'gc> Burst<'_, 'gc> {
                 }
                 Op::Method { name } => {
                     let method = self.pop();
-                    as_class(self.peek(0)).methods.try_insert(m, self.name(name), method)?;
+                    as_class(self.peek(0)).methods.try_insert_cached(m, self.name(name), method)?;
                 }
             }
             if let Some(pause) = pause {
@@ -239,15 +244,13 @@ impl<'gc> Burst<'_, 'gc> {
     }
 
     #[inline(always)]
-    pub fn save_frame(&mut self) {
-        if let Some(frame) = self.runtime.frames.last_mut() {
-            frame.next = self.frame.next;
-        }
+    fn local(&self, slot: u8) -> Value<'gc> {
+        self.stack[self.frame.base + usize::from(slot)]
     }
 
     #[inline(always)]
-    fn name(&self, index: u8) -> Name<'gc> {
-        self.frame.closure.header.names[usize::from(index)]
+    fn name(&self, index: u8) -> &'gc Site<'gc> {
+        &Gc::as_ref(self.frame.closure.header.names)[usize::from(index)]
     }
 
     #[inline(always)]
@@ -294,8 +297,12 @@ impl<'gc> Runtime<'gc> {
 }
 
 #[inline(always)]
-pub fn find_method<'gc>(methods: &Table<'gc>, name: Name<'gc>) -> Result<Value<'gc>, Fault> {
-    methods.get(&name).ok_or_else(move || fault(format!("Undefined property '{name}'.")))
+pub fn find_method<'gc>(methods: &Table<'gc>, name: &Site<'gc>) -> Result<Value<'gc>, Fault> {
+    #[cold]
+    fn undefined(name: &Site) -> Fault {
+        fault(format_args!("Undefined property '{}'.", name.key().slice.escape_ascii()))
+    }
+    methods.get_cached(name).ok_or_else(|| undefined(name))
 }
 
 #[inline(always)]

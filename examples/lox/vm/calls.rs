@@ -3,9 +3,8 @@
 use tenure::{Gc, GcCell, Mutator, OutOfMemory, Pack};
 
 use super::burst::{Burst, Pause, find_method};
-use super::natives::{Body, NATIVES};
-use super::strings::Name;
-use super::value::{Bound, Instance, Kind, Table, Value, Variable};
+use super::natives::{Body, Callback, NATIVES};
+use super::value::{Bound, Instance, Kind, Site, Table, Value, Variable};
 use super::{Fault, Frame, MAX_FRAMES, Runtime, fault};
 use crate::bytecode::Capture;
 
@@ -21,7 +20,7 @@ impl<'gc> Burst<'_, 'gc> {
             Kind::Class(class) => {
                 let instance = Gc::try_new(self.m, Instance { class, fields: Table::new() })?;
                 self.replace(arguments, Kind::Instance(instance).pack());
-                match class.methods.get(&self.runtime.init) {
+                match class.methods.get_cached(&self.runtime.init) {
                     Some(initializer) => initializer,
                     None => return check_arity(0, arguments).map(|()| self.poll()),
                 }
@@ -34,95 +33,119 @@ impl<'gc> Burst<'_, 'gc> {
     #[inline(always)]
     pub fn call_function(&mut self, function: Value<'gc>, arguments: u8) -> Result<Option<Pause>, Fault> {
         let base = self.top - 1 - usize::from(arguments);
-        match function.unpack() {
-            Kind::Closure(closure) => {
-                check_arity(closure.header.arity, arguments)?;
-                if self.runtime.frames.len() == MAX_FRAMES {
-                    return Err(fault("Stack overflow."));
-                }
-                let frame = Frame { closure, next: 0, base };
-                self.save_frame();
-                self.runtime.frames.push(frame);
-                self.resume(frame);
+        if let Kind::Closure(closure) = function.unpack() {
+            check_arity(closure.header.arity, arguments)?;
+            if self.runtime.frames.len() + 1 == MAX_FRAMES {
+                return Err(fault("Stack overflow."));
             }
-            Kind::Native(index) => {
-                let native = &NATIVES[usize::from(index)];
-                check_arity(native.arity.unwrap_or(arguments.into()), arguments)?;
-                match native.body {
-                    Body::Plain(body) => self.stack[base] = body(self.m, &self.stack[base..self.top])?,
-                    Body::Callback(body) => return Ok(Some(Pause::Callback(body))),
-                }
-                self.top = base + 1;
-            }
-            _ => return Err(fault("Can only call functions and classes.")),
+            self.runtime.frames.push(self.frame);
+            self.resume(Frame { closure, next: 0, base });
+        } else if let Some(callback) = call_native(self.m, function, &mut self.stack[base..self.top])? {
+            return Ok(Some(Pause::Callback(callback)));
+        } else {
+            self.top = base + 1;
         }
         Ok(self.poll())
     }
 
     #[inline(always)]
-    pub fn return_to_caller(&mut self) {
-        let result = self.peek(0);
+    pub fn return_to_caller(&mut self, result: Value<'gc>, floor: usize) -> Option<Pause> {
         self.runtime.close_upvalues(self.m, self.stack, self.frame.base);
         self.top = self.frame.base;
         self.push(result);
-        self.runtime.frames.pop();
-        if let Some(&caller) = self.runtime.frames.last() {
-            self.resume(caller);
-        }
+        let Some(caller) = self.runtime.frames.pop() else { return Some(Pause::Finished) };
+        self.resume(caller);
+        (self.runtime.frames.len() < floor).then_some(Pause::Returned)
     }
 
     /// Calls a method without binding it first.
     #[inline(always)]
-    pub fn invoke(&mut self, name: Name<'gc>, arguments: u8) -> Result<Option<Pause>, Fault> {
-        match self.runtime.property(self.peek(arguments), name, "Only instances have methods.")? {
-            Property::Method(method) => self.call_function(method, arguments),
-            Property::Field(callee) => {
-                self.replace(arguments, callee);
-                self.call(callee, arguments)
-            }
+    pub fn invoke(&mut self, name: &Site<'gc>, arguments: u8) -> Result<Option<Pause>, Fault> {
+        let receiver = self.peek(arguments);
+        if name.key().header.is_field.get()
+            && let Some(callee) = field(receiver, name)
+        {
+            self.replace(arguments, callee);
+            return self.call(callee, arguments);
         }
+        self.call_function(self.runtime.method(receiver, name, "Only instances have methods.")?, arguments)
     }
 
     #[inline(always)]
-    pub fn get_property(&mut self, name: Name<'gc>) -> Result<(), Fault> {
-        match self.runtime.property(self.peek(0), name, "Only instances have properties.")? {
-            Property::Method(method) => self.bind(method)?,
-            Property::Field(value) => self.replace(0, value),
-        }
+    pub fn get_property(&mut self, receiver: Value<'gc>, name: &Site<'gc>) -> Result<(), Fault> {
+        let value = match field(receiver, name) {
+            Some(value) => value,
+            None => bind(
+                self.m,
+                receiver,
+                self.runtime.method(receiver, name, "Only instances have properties.")?,
+            )?,
+        };
+        self.push(value);
         Ok(())
     }
 
-    /// Replaces the receiver on top of the stack by its `method`.
+    /// Pops a value and the instance that gets it, and returns the value.
     #[inline(always)]
-    pub fn bind(&mut self, method: Value<'gc>) -> Result<(), OutOfMemory> {
-        let bound = Gc::try_new(self.m, Bound { receiver: self.peek(0), method })?;
-        self.replace(0, Kind::Bound(bound).pack());
-        Ok(())
+    pub fn set_property(&mut self, name: &Site<'gc>) -> Result<Value<'gc>, Fault> {
+        let value = self.pop();
+        let Kind::Instance(instance) = self.pop().unpack() else {
+            return Err(fault("Only instances have fields."));
+        };
+        name.key().header.is_field.set(true);
+        instance.fields.try_insert_cached(self.m, name, value)?;
+        Ok(value)
     }
 }
 
-enum Property<'gc> {
-    Field(Value<'gc>),
-    Method(Value<'gc>),
+#[inline(always)]
+fn field<'gc>(receiver: Value<'gc>, name: &Site<'gc>) -> Option<Value<'gc>> {
+    let Kind::Instance(instance) = receiver.unpack() else { return None };
+    instance.fields.get_cached(name)
+}
+
+#[inline(never)]
+pub fn bind<'gc>(m: &'gc Mutator, receiver: Value<'gc>, method: Value<'gc>) -> Result<Value<'gc>, Fault> {
+    Ok(Kind::Bound(Gc::try_new(m, Bound { receiver, method })?).pack())
+}
+
+/// Leaves the result in the first of `slots`, or returns a native that must run outside the burst.
+#[inline(never)]
+fn call_native<'gc>(
+    m: &'gc Mutator,
+    function: Value<'gc>,
+    slots: &mut [Value<'gc>],
+) -> Result<Option<Callback>, Fault> {
+    let Kind::Native(index) = function.unpack() else {
+        return Err(fault("Can only call functions and classes."));
+    };
+    let (native, arguments) = (&NATIVES[usize::from(index)], slots.len() - 1);
+    check_arity(native.arity.unwrap_or(arguments), arguments as u8)?;
+    match native.body {
+        Body::Plain(body) => slots[0] = body(m, slots)?,
+        Body::Callback(body) => return Ok(Some(body)),
+    }
+    Ok(None)
 }
 
 impl<'gc> Runtime<'gc> {
     #[inline(always)]
-    fn property(
+    fn method(&self, receiver: Value<'gc>, name: &Site<'gc>, otherwise: &str) -> Result<Value<'gc>, Fault> {
+        match receiver.unpack() {
+            Kind::Instance(instance) => find_method(&instance.class.methods, name),
+            _ => self.list_method(receiver, name, otherwise),
+        }
+    }
+
+    #[inline(never)]
+    fn list_method(
         &self,
         receiver: Value<'gc>,
-        name: Name<'gc>,
+        name: &Site<'gc>,
         otherwise: &str,
-    ) -> Result<Property<'gc>, Fault> {
-        let methods = match receiver.unpack() {
-            Kind::Instance(instance) => match instance.fields.get(&name) {
-                Some(value) => return Ok(Property::Field(value)),
-                None => &Gc::as_ref(instance.class).methods,
-            },
-            Kind::List(_) => &self.list_methods,
-            _ => return Err(fault(otherwise)),
-        };
-        find_method(methods, name).map(Property::Method)
+    ) -> Result<Value<'gc>, Fault> {
+        let Kind::List(_) = receiver.unpack() else { return Err(fault(otherwise)) };
+        find_method(&self.list_methods, name)
     }
 
     /// A closure over the function at `index` among those declared in `frame`'s.

@@ -22,7 +22,7 @@ use crate::compiler::compile;
 use burst::{Burst, Pause};
 use natives::{Callback, NATIVES};
 use strings::{Name, Strings};
-use value::{Closure, Function, Kind, Table, Upvalue, Value};
+use value::{Closure, Function, Kind, Site, Table, Upvalue, Value};
 
 const MAX_FRAMES: usize = 64;
 /// A native that calls back pushes a function and up to two arguments.
@@ -49,7 +49,7 @@ struct Runtime<'gc> {
     #[trace(skip)]
     global_names: GlobalNames,
     strings: Strings<'gc>,
-    init: Name<'gc>,
+    init: Site<'gc>,
     list_methods: Table<'gc>,
 }
 
@@ -119,7 +119,7 @@ impl<'gc> State<'gc> {
             open_upvalues: Vec::new(),
             globals: Vec::new(),
             global_names: GlobalNames::default(),
-            init: Name(strings.intern(m, b"init")?),
+            init: Site::new(Name::from(strings.intern(m, b"init")?)),
             strings,
             list_methods: Table::new(),
         };
@@ -128,7 +128,7 @@ impl<'gc> State<'gc> {
             if let Some(method) = native.name.strip_prefix("List.") {
                 runtime.list_methods.try_insert(
                     m,
-                    Name(runtime.strings.intern(m, method.as_bytes())?),
+                    Name::from(runtime.strings.intern(m, method.as_bytes())?),
                     value,
                 )?;
             } else {

@@ -12,8 +12,8 @@ pub fn write_value(out: &mut dyn Write, value: Value) -> io::Result<()> {
         Kind::Text(text) => out.write_all(&text.slice),
         Kind::Native(_) => write!(out, "<native fn>"),
         Kind::Closure(closure) => write!(out, "<fn {}>", closure.header.name.escape_ascii()),
-        Kind::Class(class) => write!(out, "{}", class.name),
-        Kind::Instance(instance) => write!(out, "{} instance", instance.class.name),
+        Kind::Class(class) => write!(out, "{}", class.name.slice.escape_ascii()),
+        Kind::Instance(instance) => write!(out, "{} instance", instance.class.name.slice.escape_ascii()),
         Kind::Bound(bound) => write_value(out, bound.method),
         Kind::List(list) => {
             write!(out, "[")?;

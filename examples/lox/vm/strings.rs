@@ -1,13 +1,19 @@
 //! Interned strings.
 
-use std::fmt;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::cell::Cell;
+use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
-use tenure::{Gc, HeaderSlice, InternSet, Mutator, OutOfMemory, Trace};
+use tenure::{ByIdentity, Gc, HeaderSlice, InternSet, Mutator, OutOfMemory, Trace};
 
-/// A hash and the text, in one object. Lox strings are any bytes; for UTF-8 there is `HeaderStr`.
-pub type Text = HeaderSlice<u64, u8>;
+/// A header and the text, in one object. Lox strings are any bytes; for UTF-8 there is `HeaderStr`.
+pub type Text = HeaderSlice<Uses, u8>;
+
+#[derive(Default, Trace)]
+pub struct Uses {
+    /// Whether any instance has had a field of this name. If not, none can hide a method.
+    pub is_field: Cell<bool>,
+}
 
 /// Holds its strings weakly: one that the script has let go of is collected like anything else.
 #[derive(Default, Trace)]
@@ -24,33 +30,10 @@ impl<'gc> Strings<'gc> {
             m,
             hash,
             |known| known.slice == *text,
-            || Gc::try_with_header(m, hash, text),
+            || Gc::try_with_header(m, Uses::default(), text),
         )
     }
 }
 
 /// A string as the key of a table. Neither hashing nor comparing it reads the text.
-#[derive(Clone, Copy, Trace)]
-pub struct Name<'gc>(pub Gc<'gc, Text>);
-
-impl PartialEq for Name<'_> {
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        Gc::ptr_eq(self.0, other.0)
-    }
-}
-
-impl Eq for Name<'_> {}
-
-impl Hash for Name<'_> {
-    #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.0.header);
-    }
-}
-
-impl fmt::Display for Name<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.slice.escape_ascii().fmt(f)
-    }
-}
+pub type Name<'gc> = ByIdentity<'gc, Text>;

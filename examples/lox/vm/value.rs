@@ -1,5 +1,6 @@
 //! Values and objects. None has a destructor, so the dead cost the collector nothing.
 
+use tenure::collections::CachedKey;
 use tenure::{Gc, GcCell, GcMap, GcVec, HeaderSlice, Mutator, OutOfMemory, Pack, Packed, Trace, packable};
 
 use super::strings::{Name, Strings, Text};
@@ -48,7 +49,8 @@ pub struct Function<'gc> {
     pub code: Gc<'gc, [Op]>,
     pub lines: Gc<'gc, [u32]>,
     pub constants: Gc<'gc, [Value<'gc>]>,
-    pub names: Gc<'gc, [Name<'gc>]>,
+    /// One for each instruction that has a name.
+    pub names: Gc<'gc, [Site<'gc>]>,
     pub functions: Gc<'gc, [Gc<'gc, Function<'gc>>]>,
     pub captures: Gc<'gc, [Capture]>,
 }
@@ -65,6 +67,9 @@ pub enum Variable<'gc> {
 }
 
 pub type Table<'gc> = GcMap<'gc, Name<'gc>, Value<'gc>>;
+
+/// A name that remembers where a table last had it.
+pub type Site<'gc> = CachedKey<Name<'gc>>;
 
 #[derive(Trace)]
 pub struct Class<'gc> {
@@ -103,7 +108,9 @@ impl<'gc> Function<'gc> {
             code: Gc::try_from_slice(m, &prototype.code)?,
             lines: Gc::try_from_slice(m, &prototype.lines)?,
             constants: load_each(m, &prototype.literals, constant)?,
-            names: load_each(m, &prototype.names, |name| strings.intern(m, name).map(Name))?,
+            names: load_each(m, &prototype.names, |name| {
+                strings.intern(m, name).map(Name::from).map(Site::new)
+            })?,
             functions: load_each(m, &prototype.functions, |inner| Self::load(m, strings, inner))?,
             captures: Gc::try_from_slice(m, &prototype.captures)?,
         };
@@ -111,7 +118,7 @@ impl<'gc> Function<'gc> {
     }
 }
 
-fn load_each<'gc, S, T: Trace + Copy>(
+fn load_each<'gc, S, T: Trace + Clone>(
     m: &'gc Mutator,
     sources: &[S],
     load: impl Fn(&S) -> Result<T, OutOfMemory>,
