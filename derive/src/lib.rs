@@ -53,8 +53,18 @@ pub fn derive_share(item: TokenStream) -> TokenStream {
 /// Any other is passed as it is, and cannot borrow from the heap. The same goes for the result, whose
 /// two sides count apart if it is a `Result`.
 ///
-/// In the body, a `for` loop over a local that the loop keeps, or over a field or range of one, reads
-/// one element at a time, and so goes on after the collection has moved. It yields clones.
+/// # Loops
+///
+/// A `for` loop over a local that the loop keeps, or over a field or range of one, goes on after the
+/// collection has moved. It visits the positions that were there at its start, less those emptied since.
+///
+/// | Part | May be |
+/// | --- | --- |
+/// | the collection | a slice, `Vec`, `VecDeque`, `GcVec`, `GcMap` or `GcSet`, also behind a `Gc` or `.borrow()` |
+/// | how it is read | by value, which gives clones; `&`, `iter`, `keys`, `values`, `chunks`, `chunks_exact`, `windows` |
+/// | adapters | `enumerate`, `zip`, `rev`, `skip`, `take`, `step_by`, `copied`, `cloned` |
+///
+/// A reference cannot outlast `.borrow()`, so write `cell.borrow().iter().copied()`.
 #[proc_macro_attribute]
 pub fn collects(options: TokenStream, item: TokenStream) -> TokenStream {
     collects::expand(options.into(), item.into()).unwrap_or_else(syn::Error::into_compile_error).into()

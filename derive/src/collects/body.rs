@@ -5,13 +5,14 @@
 //! instead, and the result takes the function's lifetime only after that.
 
 use super::local;
+use super::loops::by_position;
 use super::names::Names;
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, ExprForLoop, Ident, Item, Lifetime, Macro, Result, Stmt, Token};
+use syn::{Block, Expr, Item, Lifetime, Macro, Result, Stmt, Token};
 
 pub fn label() -> Lifetime {
     Lifetime::new("'__body", Span::mixed_site())
@@ -53,7 +54,7 @@ impl VisitMut for Rewriter {
                     }
                 }))
             }
-            Expr::ForLoop(each) => match step_by_step(each) {
+            Expr::ForLoop(each) => match by_position(each) {
                 Some(new) => new,
                 None => return,
             },
@@ -76,63 +77,4 @@ impl VisitMut for Rewriter {
     }
 
     fn visit_item_mut(&mut self, _: &mut Item) {}
-}
-
-/// The loop with a cursor for its iterator, if it goes over part of a local that its body keeps.
-fn step_by_step(each: &ExprForLoop) -> Option<TokenStream> {
-    let ExprForLoop { attrs, label, pat, expr, body, .. } = each;
-    let collection = match &**expr {
-        Expr::Reference(it) if it.mutability.is_none() => &*it.expr,
-        Expr::MethodCall(it) if it.method == "iter" => &*it.receiver,
-        other => other,
-    };
-    let (cursor, element) = (local("cursor"), local("element"));
-    keeps(body.to_token_stream(), owner(collection)?).then(|| {
-        quote!(#(#attrs)* {
-            let mut #cursor = 0;
-            #label loop {
-                let #element = {
-                    use ::tenure::__call::Elements as _;
-                    (#collection).next_across_calls(&mut #cursor)
-                };
-                let ::core::option::Option::Some(#element) = #element else { break };
-                let #pat = #element;
-                #body
-            }
-        })
-    })
-}
-
-/// The local that `place` is a part of.
-fn owner(place: &Expr) -> Option<&Ident> {
-    match place {
-        Expr::Path(it) => it.path.get_ident(),
-        Expr::Field(it) => owner(&it.base),
-        Expr::MethodCall(it) if it.method == "borrow" && it.args.is_empty() => owner(&it.receiver),
-        Expr::Index(syn::ExprIndex { expr, .. })
-        | Expr::Paren(syn::ExprParen { expr, .. })
-        | Expr::Group(syn::ExprGroup { expr, .. })
-        | Expr::Unary(syn::ExprUnary { expr, op: syn::UnOp::Deref(_), .. }) => owner(expr),
-        _ => None,
-    }
-}
-
-/// Whether one of the library's macros in `tokens` keeps `local`.
-fn keeps(tokens: TokenStream, local: &Ident) -> bool {
-    let names =
-        |list: TokenStream| list.into_iter().any(|it| matches!(it, TokenTree::Ident(it) if it == *local));
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    (0..tokens.len()).any(|index| match &tokens[index..] {
-        [TokenTree::Ident(name), TokenTree::Punct(bang), TokenTree::Group(arguments), ..]
-            if bang.as_char() == '!' =>
-        {
-            match (name.to_string().as_str(), arguments.stream().into_iter().nth(2)) {
-                ("safepoint", _) => names(arguments.stream()),
-                ("call" | "invoke" | "carry", Some(TokenTree::Group(list))) => names(list.stream()),
-                _ => false,
-            }
-        }
-        [TokenTree::Group(group), ..] => keeps(group.stream(), local),
-        _ => false,
-    })
 }

@@ -10,6 +10,7 @@
 //! ```
 
 mod body;
+mod loops;
 mod names;
 mod signature;
 

@@ -374,6 +374,41 @@ fn loops_go_on_while_their_collections_move() {
 }
 
 #[test]
+fn loops_take_adapters_and_see_changes() {
+    #[collects]
+    fn walk<'gc>(m: &'gc mut Mutator, mut words: Gc<'gc, [Text<'gc>]>) -> Result<Vec<String>, Text<'gc>> {
+        let (mut all, mut start) = (Vec::new(), 1);
+        let mut map = Gc::new(m, GcMap::from_iter(m, (0..4).zip(words.iter().copied())));
+        map.remove(&0);
+        for (count, (word, value)) in words[start..].iter().rev().zip(map.values()).enumerate() {
+            (start, _) = (start + 1, map.remove(&3));
+            all.push(format!("{count}{value}"));
+            all.push(call!(m, [words, map], twice(*word))?.to_string());
+        }
+        for (letter, pair) in ('x'..).zip(words.chunks(start).skip(1)) {
+            all.push(format!("{letter}{}", call!(m, [words], twice(pair[0]))?));
+        }
+        let mut cells = Gc::from_fn(m, 1, |_| GcCell::new(0));
+        for cell in cells.iter() {
+            cell.set(m, 7);
+            call!(m, [cells, words], stir());
+        }
+        all.push(cells[0].get().to_string());
+        let mut list = Gc::new(m, GcRefCell::new(words.to_vec()));
+        for word in list.borrow().iter().copied().step_by(2) {
+            list.borrow_mut(m).push(word);
+            all.push(call!(m, [list], twice(word))?.to_string());
+        }
+        Ok(all)
+    }
+
+    in_each_heap(|m| {
+        let words = Gc::from_iter(m, "abcd".chars().map(|word| text(m, word)));
+        assert_eq!(call!(m, [], walk(words)).unwrap(), ["0b", "dd", "1c", "cc", "xdd", "7", "aa", "cc"]);
+    });
+}
+
+#[test]
 fn a_panic_unlinks_its_frames_and_drops_what_they_kept() {
     #[collects]
     fn descend<'gc>(m: &'gc mut Mutator, drops: &Drops, depth: usize) -> usize {
