@@ -123,6 +123,8 @@ mod manual {
     mod flags {}
     #[doc = include_str!("../docs/interpreter.md")]
     mod interpreter {}
+    #[doc = include_str!("../docs/migrating.md")]
+    mod migrating {}
     #[doc = include_str!("../docs/collections.md")]
     mod collections {}
     #[doc = include_str!("../docs/weak.md")]
