@@ -2,13 +2,17 @@
 
 use std::marker::PhantomData;
 
-use super::site::{Argument, Plain, Receiver, Site};
+use super::detached::{Detached, During, Outcome};
+use super::site::{Argument, Plain, Receiver};
 use crate::mutator::Mutator;
-use crate::ptr::{Gc, Pointee};
+use crate::ptr::{Erased, Gc, Pointee};
 use crate::trace::{In, Trace};
 
 /// The type of a parameter. The compiler learns it before it checks the argument, which so gets the
 /// coercions, reborrows and inference of an ordinary call.
+///
+/// `pass` is found by method lookup, where a trait of the user's can take its place. So it is given
+/// nothing that the user could not have anyway.
 pub struct Parameter<P>(PhantomData<fn(P) -> P>);
 
 impl<P> Parameter<P> {
@@ -17,41 +21,36 @@ impl<P> Parameter<P> {
     pub fn new() -> Self {
         Self(PhantomData)
     }
-
-    /// The type that is expected of the result becomes that of `self`, before `argument` is checked.
-    #[inline(always)]
-    pub fn infer(self, argument: P) -> P {
-        argument
-    }
 }
 
 impl<T> Parameter<Plain<T>> {
     #[inline(always)]
-    pub fn pass(self, _: &Site, _: &Mutator, value: T) -> Plain<T> {
-        Plain(value, PhantomData)
+    pub fn pass(self, _: &Mutator, value: T) -> T {
+        value
     }
 }
 
-impl<'call, P> Parameter<Argument<'call, P>> {
+impl<P> Parameter<Argument<'_, P>> {
     /// Either of `T` and `P` tells the other, so both `None` and a generic callee work.
     #[inline(always)]
-    pub fn pass<'gc, T>(self, site: &'call Site, m: &'gc Mutator, value: T) -> Argument<'call, P>
+    pub fn pass<'gc, T>(self, m: &'gc Mutator, value: T) -> Detached<P>
     where
         T: In<'gc> + Trace<Of<'static> = P>,
         P: Trace<Of<'gc> = T>,
     {
-        site.argument(m, value)
+        Outcome::of(&value).detach(During::of(m), value)
     }
 }
 
-impl<'call> Parameter<Receiver<'call>> {
+impl Parameter<Receiver<'_>> {
     #[inline(always)]
-    pub fn pass<'gc, T>(self, site: &'call Site, m: &'gc Mutator, object: Gc<'gc, T>) -> Receiver<'call>
+    pub fn pass<'gc, T>(self, m: &'gc Mutator, object: Gc<'gc, T>) -> Detached<Gc<'static, Erased>>
     where
         T: ?Sized + Pointee,
         Gc<'gc, T>: In<'gc>,
     {
-        Receiver(site.argument(m, Gc::erase(object)))
+        let object = Gc::erase(object);
+        Outcome::of(&object).detach(During::of(m), object)
     }
 }
 

@@ -219,7 +219,7 @@ macro_rules! trait_object {
 
                 #[inline]
                 fn trace<__V: $crate::Visitor>(&mut self, visitor: &mut __V) {
-                    $crate::__Check.visit_box::<__Dyn<$gc $(, $parameter)*>, __V>(visitor, self);
+                    $crate::__Check::visit_box::<__Dyn<$gc $(, $parameter)*>, __V>($crate::__Check, visitor, self);
                 }
             }
         };
