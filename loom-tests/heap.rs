@@ -21,12 +21,13 @@ struct Stage {
 impl Stage {
     /// The mailbox is old. Nothing that the policy decides depends on the clock.
     fn new() -> Arc<Self> {
-        let flags = "-Xmx2m -Xmn192k -XX:+UseSerialGC -XX:MaxTenuringThreshold=15 -XX:TLABSize=2k \
+        let flags = "-Xmx2m -Xmn192k -XX:+UseSerialGC -XX:MaxTenuringThreshold=1 -XX:TLABSize=2k \
                      -XX:SafepointTimeoutDelay=1000000 -XX:+VerifyAfterGC";
         let heap = Heap::new(flags.parse().unwrap()).unwrap();
         heap.enter(|m| {
             let mailbox = m.global(Gc::new(m, Mailbox::default()));
-            m.collect_full();
+            m.collect_minor();
+            m.collect_minor();
             let spare = Mutex::new(Some(m.global(Gc::from_str(m, "spare"))));
             Arc::new(Self { heap: heap.clone(), mailbox, spare })
         })

@@ -13,6 +13,8 @@ pub(crate) use loom::sync::Arc;
 
 pub(crate) use self::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+pub(crate) const TIME_PASSES: bool = false;
+
 pub(crate) mod checked {
     pub(crate) use loom::cell::Cell;
     pub(crate) use loom::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};

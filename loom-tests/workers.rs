@@ -1,7 +1,7 @@
 //! The gang, and how a shared trace ends.
 
 use super::gang::Gang;
-use super::share::{Team, Worker, older_half};
+use super::parallel::{Team, Worker, older_half};
 use crate::loom_tests::{Plain, explore};
 
 #[test]
@@ -62,7 +62,7 @@ fn a_shared_trace_ends_when_all_its_work_is_done() {
         let recruit = || Visitor { visits: &visits, pending: Vec::new(), visited: 0, contended: false };
         let mut leader = Visitor { pending: vec![0], ..recruit() };
         let mut gang = Gang::default();
-        Team { gang: &mut gang, workers: 2, eager: true }.trace(&mut leader, |_| true, recruit);
+        Team { gang: &mut gang, workers: 2, eager: true }.trace(&mut leader, |_| true, || true, recruit);
         assert_eq!(leader.visited, visits.len());
         assert!(visits.iter().all(|visits| visits.get() == 1));
     });

@@ -22,6 +22,8 @@ pub enum OutOfMemoryKind {
     GcOverheadLimit,
     /// Constants and symbols have filled the metaspace.
     Metaspace,
+    /// The operating system refused more memory, although the maximum heap size allows it.
+    System,
 }
 
 impl OutOfMemory {
@@ -70,8 +72,8 @@ impl OutOfMemory {
 
     pub(crate) fn needs_collection(bytes: usize, allowance: usize) -> Self {
         let message = format!(
-            "no safepoint reached: {bytes} bytes in one object do not fit without a collection, and are more \
-             than the overflow allowance of {allowance}; call `reserve` first, or raise -XX:OverflowAllowance"
+            "no safepoint reached: {bytes} bytes in one object do not fit without a collection, within the overflow \
+             allowance of {allowance}; call `reserve` first, or raise -Xmx or -XX:OverflowAllowance"
         );
         Self::new(OutOfMemoryKind::NoSafepoint, message)
     }
@@ -84,6 +86,14 @@ impl OutOfMemory {
         );
         let message = format!("metaspace: constants and symbols need {needed} bytes, {remedy}");
         Self::new(OutOfMemoryKind::Metaspace, message)
+    }
+
+    pub(crate) fn system(bytes: usize, error: &io::Error) -> Self {
+        let message = format!(
+            "the system refuses {bytes} more bytes: {error}; drop some roots and reach a safepoint, \
+             or raise the process's limit, such as `ulimit -v` or `ulimit -d`"
+        );
+        Self::new(OutOfMemoryKind::System, message)
     }
 
     pub(crate) fn overhead(live: usize, max_size: usize) -> Self {
@@ -124,7 +134,7 @@ impl Error for StackOverflow {}
 pub enum HeapError {
     /// `TENURE_OPTIONS` holds a bad flag.
     Config(crate::ConfigError),
-    /// The system refused the heap's address space.
+    /// The system refused the memory for `-XX:MetaspaceSize`.
     Reservation {
         /// The size of the request.
         bytes: usize,
@@ -137,11 +147,9 @@ impl fmt::Display for HeapError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Config(error) => error.fmt(f),
-            Self::Reservation { bytes, source } => write!(
-                f,
-                "cannot reserve {bytes} bytes of address space: {source}; \
-                 lower -Xmx or -XX:OverflowAllowance, or raise `ulimit -v`"
-            ),
+            Self::Reservation { bytes, source } => {
+                write!(f, "cannot reserve {bytes} bytes: {source}; lower it, or raise `ulimit -v`")
+            }
         }
     }
 }

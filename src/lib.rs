@@ -58,7 +58,7 @@
 extern crate self as tenure;
 
 #[cfg(not(target_pointer_width = "64"))]
-compile_error!("tenure needs a 64-bit target: it reserves its heap's address space up front");
+compile_error!("tenure needs a 64-bit target: it keeps tags in the top bits of pointers");
 
 mod call;
 mod cell;
@@ -77,6 +77,7 @@ mod observe;
 mod os;
 mod policy;
 mod ptr;
+mod remset;
 mod roots;
 #[cfg(feature = "serde")]
 mod serialize;

@@ -16,6 +16,9 @@ mod native {
     pub(crate) use crossbeam_utils::Backoff;
     pub(crate) use parking_lot::{Condvar, Mutex};
 
+    /// The checker must see the same run each time, so it does without the collections that timers ask for.
+    pub(crate) const TIME_PASSES: bool = true;
+
     /// The checker follows every access to these. The atomics above may lie in the heap's own memory,
     /// so it follows only those that a test names.
     pub(crate) mod checked {

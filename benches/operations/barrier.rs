@@ -21,7 +21,7 @@ pub fn bench(criterion: &mut Criterion) {
 
 pub fn promoted<R>(m: &mut Mutator, make: impl FnOnce(&Mutator) -> R) -> R {
     let roots = make(m);
-    m.collect_full();
+    (0..16).for_each(|_| m.collect_minor());
     roots
 }
 

@@ -70,7 +70,7 @@ fn time_pause<S>(
         let (kept, heap) = prepared.get_or_insert_with(|| {
             let heap = Heap::new(HeapConfig::builder().max_size(3 << 30).env().build().unwrap()).unwrap();
             let kept = heap.enter(&set_up);
-            heap.enter(|m| m.collect_full());
+            heap.enter(|m| (0..16).for_each(|_| m.collect_minor()));
             (kept, heap)
         });
         heap.enter(|m| {

@@ -44,22 +44,15 @@ impl<T> Detached<T> {
         Self { value, stay: RootStack::stay(), invariant: PhantomData }
     }
 
-    /// The value, whose pointers are valid if this thread is inside a heap.
-    ///
     /// The macros run nothing between detaching and this, so the compiler removes the check.
-    #[inline(always)]
-    pub(super) fn into_current(self) -> T {
-        assert!(self.stay == RootStack::stay(), "a value was out of the collector's sight at a safepoint");
-        self.value
-    }
-
     #[inline(always)]
     pub fn attach(self, _: &Mutator) -> T::Of<'_>
     where
         T: Trace,
     {
+        assert!(self.stay == RootStack::stay(), "a value was out of the collector's sight at a safepoint");
         // SAFETY: the thread has not left the heap since, and cannot while the mutator is borrowed.
-        unsafe { rebind(self.into_current()) }
+        unsafe { rebind(self.value) }
     }
 }
 

@@ -26,7 +26,7 @@ pub mod expansion {
     pub use super::elements::Elements;
     pub use super::parameter::Parameter;
     pub use super::question::{Branch, FromResidual};
-    pub use super::site::{Argument, Call, Link, Plain, Receiver, Site};
+    pub use super::site::{Argument, Call, Plain, Receiver, Site};
 
     /// As a path, it can stand for `T` in expressions and patterns too.
     pub type Of<'gc, T> = <T as crate::Trace>::Of<'gc>;
@@ -172,20 +172,19 @@ macro_rules! __make_call {
         let link;
         $(let $parameter = $crate::__call::Parameter::new();)*
         let result = $callee $(.$method::<$($types),*>)? (
-            $($crate::__call::Site::argument(
-                &site,
+            $($crate::__call::Parameter::infer(
                 $parameter,
-                $crate::__make_call!(@$temporaries $parameter.pass(held, $argument)),
+                $crate::__make_call!(@$temporaries $parameter.pass(&site, held, $argument)),
             ),)*
             {
-                let kept = $crate::__call::Site::keep(&site, held, $crate::__nest!($($kept)*));
+                let kept = site.keep(held, $crate::__nest!($($kept)*));
                 let call;
-                (call, link) = $crate::__call::Site::begin(&site, &mut *$m, &mut frame, kept);
+                (call, link) = site.begin(&mut *$m, &mut frame, kept);
                 call
             },
         );
-        let result = $crate::__call::Outcome::of(&result).detach($crate::__call::Site::during(&site), result);
-        $crate::__nest!($($kept)*) = $crate::__call::Link::end(link).attach(&*$m);
+        let result = $crate::__call::Outcome::of(&result).detach(site.during(), result);
+        $crate::__nest!($($kept)*) = link.end().attach(&*$m);
         result.attach(&*$m)
     }};
     (@lasting $argument:expr) => { $argument };

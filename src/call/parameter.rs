@@ -2,17 +2,13 @@
 
 use std::marker::PhantomData;
 
-use super::detached::{Detached, During, Outcome};
-use super::site::{Argument, Plain, Receiver};
+use super::site::{Argument, Plain, Receiver, Site};
 use crate::mutator::Mutator;
-use crate::ptr::{Erased, Gc, Pointee};
+use crate::ptr::{Gc, Pointee};
 use crate::trace::{In, Trace};
 
 /// The type of a parameter. The compiler learns it before it checks the argument, which so gets the
 /// coercions, reborrows and inference of an ordinary call.
-///
-/// `pass` is found by method lookup, where a trait of the user's can take its place. So it is given
-/// nothing that the user could not have anyway.
 pub struct Parameter<P>(PhantomData<fn(P) -> P>);
 
 impl<P> Parameter<P> {
@@ -21,36 +17,41 @@ impl<P> Parameter<P> {
     pub fn new() -> Self {
         Self(PhantomData)
     }
+
+    /// The type that is expected of the result becomes that of `self`, before `argument` is checked.
+    #[inline(always)]
+    pub fn infer(self, argument: P) -> P {
+        argument
+    }
 }
 
 impl<T> Parameter<Plain<T>> {
     #[inline(always)]
-    pub fn pass(self, _: &Mutator, value: T) -> T {
-        value
+    pub fn pass(self, _: &Site, _: &Mutator, value: T) -> Plain<T> {
+        Plain(value, PhantomData)
     }
 }
 
-impl<P> Parameter<Argument<'_, P>> {
+impl<'call, P> Parameter<Argument<'call, P>> {
     /// Either of `T` and `P` tells the other, so both `None` and a generic callee work.
     #[inline(always)]
-    pub fn pass<'gc, T>(self, m: &'gc Mutator, value: T) -> Detached<P>
+    pub fn pass<'gc, T>(self, site: &'call Site, m: &'gc Mutator, value: T) -> Argument<'call, P>
     where
         T: In<'gc> + Trace<Of<'static> = P>,
         P: Trace<Of<'gc> = T>,
     {
-        Outcome::of(&value).detach(During::of(m), value)
+        site.argument(m, value)
     }
 }
 
-impl Parameter<Receiver<'_>> {
+impl<'call> Parameter<Receiver<'call>> {
     #[inline(always)]
-    pub fn pass<'gc, T>(self, m: &'gc Mutator, object: Gc<'gc, T>) -> Detached<Gc<'static, Erased>>
+    pub fn pass<'gc, T>(self, site: &'call Site, m: &'gc Mutator, object: Gc<'gc, T>) -> Receiver<'call>
     where
         T: ?Sized + Pointee,
         Gc<'gc, T>: In<'gc>,
     {
-        let object = Gc::erase(object);
-        Outcome::of(&object).detach(During::of(m), object)
+        Receiver(site.argument(m, Gc::erase(object)))
     }
 }
 

@@ -5,7 +5,6 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::NonNull;
 
 use super::detached::{Detached, During, rebind};
-use super::parameter::Parameter;
 use crate::mutator::Mutator;
 use crate::ptr::{Erased, Gc, Pointee};
 use crate::roots::Frame;
@@ -21,9 +20,7 @@ pub struct Site(());
 impl Site {
     /// # Safety
     ///
-    /// The site is a local of a block that makes one call, and no code of the user's sees it: its methods
-    /// are called by their paths.
-    /// Nothing collects from its first argument until
+    /// The site is a local of a block that makes one call. Nothing collects from its first argument until
     /// [`Self::begin`], which comes once. The [`Link`] is not leaked, and nothing but the callee uses the
     /// mutator before it ends.
     #[inline(always)]
@@ -47,10 +44,13 @@ impl Site {
         unsafe { rebind(locals) }
     }
 
-    /// The type that is expected of the result becomes that of the parameter, before `passed` is checked.
     #[inline(always)]
-    pub fn argument<'call, P: Passed<'call>>(&'call self, _: Parameter<P>, passed: P::Given) -> P {
-        P::seal(self, passed)
+    pub(super) fn argument<'gc, T: In<'gc>>(
+        &self,
+        m: &'gc Mutator,
+        value: T,
+    ) -> Argument<'_, T::Of<'static>> {
+        Argument(self.keep(m, value), PhantomData, PhantomData)
     }
 
     /// Shows `kept` to the collector until the link ends.
@@ -117,46 +117,12 @@ pub struct Argument<'call, T>(T, Brand<'call>, PhantomData<*mut T>);
 
 /// The object of a method. Its type is erased, so that a trait can declare the method.
 #[repr(transparent)]
-pub struct Receiver<'call>(Argument<'call, Gc<'static, Erased>>);
+pub struct Receiver<'call>(pub(super) Argument<'call, Gc<'static, Erased>>);
 
 /// An argument that does not borrow from the heap. Pass it with [`call!`](crate::call).
 #[repr(transparent)]
 // Invariant, so that a closure is checked against the parameter's own type and learns its signature.
-pub struct Plain<T>(pub T, PhantomData<fn(T) -> T>);
-
-/// The three kinds of argument. Users cannot name it, so no impl of theirs is shown a site.
-pub trait Passed<'call> {
-    type Given;
-
-    fn seal(site: &'call Site, given: Self::Given) -> Self;
-}
-
-impl<'call, T> Passed<'call> for Argument<'call, T> {
-    type Given = Detached<T>;
-
-    #[inline(always)]
-    fn seal(_: &'call Site, value: Detached<T>) -> Self {
-        Self(value.into_current(), PhantomData, PhantomData)
-    }
-}
-
-impl<'call> Passed<'call> for Receiver<'call> {
-    type Given = Detached<Gc<'static, Erased>>;
-
-    #[inline(always)]
-    fn seal(site: &'call Site, object: Self::Given) -> Self {
-        Self(Argument::seal(site, object))
-    }
-}
-
-impl<T> Passed<'_> for Plain<T> {
-    type Given = T;
-
-    #[inline(always)]
-    fn seal(_: &Site, value: T) -> Self {
-        Self(value, PhantomData)
-    }
-}
+pub struct Plain<T>(pub T, pub(super) PhantomData<fn(T) -> T>);
 
 /// The mutator on its way to the callee. Nothing can collect until it is opened.
 ///

@@ -13,7 +13,7 @@ pub use mutex::{GcMutex, GcMutexGuard};
 pub use once::GcOnceCell;
 pub use refcell::{GcRefCell, GcRefMut};
 
-use crate::trace::{Trace, Visitor};
+use crate::trace::{Trace, Visitor, visit_mutable};
 
 /// Where the barrier and the collector agree that `cell` is.
 #[inline(always)]
@@ -26,6 +26,6 @@ pub(crate) fn position<C: ?Sized>(cell: &C) -> usize {
 pub(crate) fn trace_cell<T: Trace, V: Visitor>(position: usize, contents: &mut T, visitor: &mut V) {
     if T::NEEDS_TRACE {
         visitor.cell(position);
-        contents.trace(visitor);
+        visit_mutable(visitor, contents);
     }
 }

@@ -24,7 +24,8 @@ use crate::trace::{Trace, Visitor};
 /// ```
 ///
 /// To change a trait object, [`coerce!`](crate::coerce) a pointer to the cell. The second type parameter
-/// serves that, and is never written. In a field or a signature write `GcRefCell<dyn Sink + 'gc>`.
+/// serves that, and is never written. In a field or a signature write `GcRefCell<dyn Sink + 'gc>`, unless the
+/// trait is declared as `Sink<'gc>: 'gc`.
 ///
 /// ```
 /// use std::fmt::Write;

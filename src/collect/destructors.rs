@@ -1,99 +1,146 @@
-//! Objects with destructors: the lists of those that may be alive, and the queue of the dead.
+//! Dead objects that have destructors. Those run after the pause, where the objects lie: until then their
+//! regions are held, so that nothing is put over them.
 
-use std::alloc::Layout;
-use std::ptr;
-
-use bumpalo::Bump;
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::sync::Arc;
 
 use crate::object::Object;
 use crate::os::{Address, WORD};
-use crate::space::Memory;
+use crate::space::{BLOCK, BLOCKS, Pool, Region, block_index, words_of};
 use crate::unwind::destroy_each;
 
-#[derive(Default)]
-pub(super) struct Droppable {
-    pub young: Vec<Object>,
-    pub old: Vec<Object>,
+/// A destructor may collect, and so start further destructors. Those finish before that collection returns,
+/// up to this depth. Deeper ones wait their turn, so that a chain of any length takes bounded stack.
+const DEEPEST_NESTING: u32 = 4;
+
+crate::sync::thread_local! {
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
 }
 
-impl Droppable {
-    /// After a young collection, follows the survivors and dooms the rest.
-    pub fn follow_copies(&mut self, memory: &Memory, doomed: &mut Doomed) {
-        self.young.retain_mut(|object| {
-            if memory.is_young(object.address()) {
-                let Some(copy) = object.header().forwarded() else {
-                    doomed.push(*object);
-                    return false;
-                };
-                // SAFETY: a forwarded header leads to the object's copy.
-                *object = unsafe { Object::at(copy) };
-            }
-            let is_young = memory.is_young(object.address());
-            if !is_young {
-                self.old.push(*object);
-            }
-            is_young
-        });
+crate::sync::thread_local! {
+    /// The queue of the deepest run. It is on that run's stack, so that it works as the thread ends too.
+    static DEFERRED: Cell<*const RefCell<VecDeque<Batch>>> = const { Cell::new(std::ptr::null()) };
+}
+
+/// The starts of the dead objects in one region, whether or not each has a destructor.
+pub(super) struct Graves {
+    region: Region,
+    starts: Box<[u64; BLOCKS]>,
+}
+
+impl Graves {
+    pub fn new(region: Region) -> Self {
+        Self { region, starts: Box::new([0; BLOCKS]) }
     }
 
-    /// After a full marking, dooms what is not marked. Everything else is about to become old.
-    pub fn keep_marked(&mut self, memory: &Memory, doomed: &mut Doomed) {
-        self.old.append(&mut self.young);
-        self.old.retain(|&object| {
-            let is_marked = memory.marks().is_set(object.address());
-            if !is_marked {
-                doomed.push(object);
-            }
-            is_marked
-        });
+    pub fn add(&mut self, block: Address, starts: u64) {
+        self.starts[block_index(block)] |= starts;
+    }
+
+    pub fn add_one(&mut self, start: Address) {
+        self.add(start, 1 << (start.get() % BLOCK / WORD));
+    }
+
+    fn objects(&self) -> impl Iterator<Item = Object> {
+        let blocks = self.starts.iter().enumerate();
+        let starts =
+            blocks.flat_map(|(index, &starts)| words_of(self.region.start() + index * BLOCK, starts));
+        // SAFETY: objects started there, and the region has been held since.
+        starts.map(|start| unsafe { Object::at(start) })
     }
 }
 
-/// Dead objects, moved out of the heap. Dropping this runs their destructors.
+/// What one pause found dead. Nothing else refers to these objects.
 #[derive(Default)]
+#[must_use]
 pub(crate) struct Doomed {
-    arena: Bump,
     objects: Vec<Object>,
+    graves: Vec<Graves>,
+    held: Vec<Region>,
+    count: usize,
 }
 
 impl Doomed {
-    /// `object` is dead, and on no list any more.
+    /// About how many destructors there are to run.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// `objects` are dead, have destructors, and are on no list any more.
+    pub(super) fn add_objects(&mut self, mut objects: Vec<Object>) {
+        objects.iter().for_each(|&object| self.hold(Region::of(object)));
+        self.count += objects.len();
+        if self.objects.is_empty() {
+            std::mem::swap(&mut self.objects, &mut objects);
+        }
+        self.objects.append(&mut objects);
+    }
+
+    /// The same for a region's dead, which have lost their starts.
+    pub(super) fn add_graves(&mut self, graves: Graves) {
+        self.hold(graves.region);
+        self.count += graves.starts.iter().map(|starts| starts.count_ones() as usize).sum::<usize>();
+        self.graves.push(graves);
+    }
+
     #[inline]
-    pub(super) fn push(&mut self, object: Object) {
-        let size = object.size();
-        let copy = self.arena.alloc_layout(Layout::from_size_align(size, WORD).expect("it was in the heap"));
-        // SAFETY: values move by copying their bytes, and the original is never used again.
-        unsafe {
-            ptr::copy_nonoverlapping(object.address().cast(), copy.as_ptr(), size);
-            self.objects.push(Object::at(Address::new(copy)));
+    fn hold(&mut self, region: Region) {
+        if self.held.last() != Some(&region) {
+            region.hold();
+            self.held.push(region);
         }
     }
 
-    /// Runs the destructors, and returns the empty queue if it is worth keeping for the next pause.
-    pub fn finish(mut self) -> Option<Self> {
-        let was_used = !self.objects.is_empty();
-        self.run();
-        self.arena.reset();
-        (self.arena.allocated_bytes() <= if was_used { 4 << 20 } else { 64 << 10 }).then_some(self)
-    }
-
-    fn run(&mut self) {
-        // SAFETY: each object is in the queue once, and leaves it before its destructor starts.
-        destroy_each(self.objects.drain(..), |object| unsafe { (object.descriptor().drop)(object) });
-    }
-
-    /// # Safety
+    /// Runs the destructors, and lets go of the regions, which are of `pool`.
     ///
-    /// The heap is never used again, and stays mapped until the result is dropped.
-    pub(super) unsafe fn in_place(droppable: Droppable) -> Self {
-        let Droppable { mut young, old: mut objects } = droppable;
-        objects.append(&mut young);
-        Self { arena: Bump::new(), objects }
+    /// # Panics
+    ///
+    /// If a destructor does. The others still run.
+    pub fn destroy(self, pool: &Arc<Pool>) {
+        if self.held.is_empty() {
+            return;
+        }
+        let batch = Batch { doomed: self, pool: Arc::clone(pool) };
+        if DEPTH.get() == DEEPEST_NESTING {
+            // SAFETY: the run at that depth set it, and has not returned.
+            return unsafe { &*DEFERRED.get() }.borrow_mut().push_back(batch);
+        }
+        let queue = RefCell::new(VecDeque::new());
+        let _nested = Nested(DEFERRED.replace(&raw const queue), DEPTH.replace(DEPTH.get() + 1));
+        let deferred = std::iter::from_fn(|| queue.borrow_mut().pop_front());
+        destroy_each(std::iter::once(batch).chain(deferred), |batch| batch.run());
     }
 }
 
-impl Drop for Doomed {
+/// Restores the queue and the depth of the run outside this one.
+struct Nested(*const RefCell<VecDeque<Batch>>, u32);
+
+impl Drop for Nested {
     fn drop(&mut self) {
-        self.run();
+        DEFERRED.set(self.0);
+        DEPTH.set(self.1);
+    }
+}
+
+/// It keeps the memory mapped, even if a destructor drops the heap.
+struct Batch {
+    doomed: Doomed,
+    pool: Arc<Pool>,
+}
+
+impl Batch {
+    fn run(self) {
+        let buried = self.doomed.graves.iter().flat_map(Graves::objects);
+        let objects =
+            self.doomed.objects.iter().copied().chain(buried.filter(|it| it.descriptor().needs_drop));
+        // SAFETY: each object is in one batch, once.
+        destroy_each(objects, |object| unsafe { (object.descriptor().drop)(object) });
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        self.doomed.held.iter().for_each(|&region| self.pool.release(region));
     }
 }

@@ -3,9 +3,9 @@
 use std::ops::Deref;
 
 use super::vtable::Vtable;
-use super::{Pause, Roots};
-use crate::object::{Dynamic, Object, Watcher};
-use crate::space::Spaces;
+use super::{Collector, Pause, Roots};
+use crate::object::Object;
+use crate::space::{Dynamic, Region, Spaces, Watcher};
 
 pub(crate) struct Snapshot<'a> {
     pub(super) spaces: &'a Spaces,
@@ -13,7 +13,7 @@ pub(crate) struct Snapshot<'a> {
 }
 
 impl<'a> Snapshot<'a> {
-    pub fn new(pause: &'a Pause<'_>) -> Self {
+    pub fn new(pause: &Pause<'a>) -> Self {
         Self { spaces: pause.spaces, roots: pause.roots }
     }
 
@@ -22,50 +22,61 @@ impl<'a> Snapshot<'a> {
         self.roots
     }
 
-    /// `watcher` must not change the pointers.
-    pub fn scan_roots(&self, group: &Roots<'_>, watcher: &mut dyn Watcher) {
+    /// Returns the bytes that they own off-heap. `watcher` must not change the pointers.
+    pub fn scan_roots(&self, group: &Roots<'_>, watcher: &mut dyn Watcher) -> usize {
+        let mut visitor = Dynamic::new(watcher);
         // SAFETY: a `Pause` stands for a stopped world.
-        unsafe { group.stack.scan(&mut Dynamic::new(watcher)) }
+        unsafe { group.stack.scan(&mut visitor) }
+        visitor.owned
     }
 
-    /// `watcher` must not change the pointers, or scan `object` again meanwhile.
-    pub fn scan(&self, object: Object, watcher: &mut dyn Watcher) {
+    /// The same for an object, which `watcher` must not scan again meanwhile.
+    pub fn scan(&self, object: Object, watcher: &mut dyn Watcher) -> usize {
+        let mut visitor = Dynamic::new(watcher);
         // SAFETY: a `Pause` stands for a stopped world, and no worker is running.
-        unsafe { (Vtable::of(object).watch)(object, &mut Dynamic::new(watcher)) };
+        unsafe { (Vtable::of(object).watch)(object, object.whole(), &mut visitor) };
+        visitor.owned
+    }
+
+    pub(super) fn regions(&self) -> Vec<Region> {
+        let mut regions = [self.spaces.old.regions(), self.spaces.young_regions()].concat();
+        regions.sort_unstable();
+        regions
     }
 }
 
-/// A snapshot just after a full collection, when the live objects lie side by side.
-pub(crate) struct Compacted<'a> {
+/// A snapshot that knows which objects are alive.
+pub(crate) struct Live<'a> {
     snapshot: Snapshot<'a>,
-    bytes: usize,
+    regions: Vec<Region>,
 }
 
-impl<'a> Compacted<'a> {
-    /// # Safety
-    ///
-    /// A full collection has just left `bytes` of objects at the start of the old generation.
-    pub unsafe fn new(pause: &'a Pause<'_>, bytes: usize) -> Self {
-        Self { snapshot: Snapshot::new(pause), bytes }
-    }
-
-    /// Every object, in address order.
+impl Live<'_> {
+    /// In address order.
     pub fn objects(&self) -> impl Iterator<Item = Object> {
-        let mut at = self.spaces.old.filled().start;
-        let end = at + self.bytes;
-        std::iter::from_fn(move || {
-            // SAFETY: the promise made to `new`; the pause is borrowed, so nothing has moved since.
-            let object = (at < end).then(|| unsafe { Object::at(at) })?;
-            at = at + object.size();
-            Some(object)
-        })
+        // SAFETY: the whole heap is marked for as long as this lives.
+        self.regions.iter().flat_map(|region| unsafe { region.marked_objects() })
     }
 }
 
-impl<'a> Deref for Compacted<'a> {
+impl<'a> Deref for Live<'a> {
     type Target = Snapshot<'a>;
 
     fn deref(&self) -> &Snapshot<'a> {
         &self.snapshot
+    }
+}
+
+impl Collector {
+    /// Shows `look` the live objects, at the end of a full collection.
+    pub fn inspect(&mut self, pause: &mut Pause<'_>, look: impl FnOnce(&Live<'_>)) {
+        debug_assert_eq!(self.cycle_phase(), super::CyclePhase::Idle);
+        self.mark_everything(pause);
+        let snapshot = Snapshot::new(pause);
+        let live = Live { regions: snapshot.regions(), snapshot };
+        look(&live);
+        live.regions.into_iter().for_each(Region::clear_marks);
+        pause.end_phase("Inspect");
+        pause.merge_phases(3, "Inspect");
     }
 }

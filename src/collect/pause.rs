@@ -28,14 +28,22 @@ impl<'a> Pause<'a> {
     ///
     /// The world stays stopped while this lives, and `roots` are all of the heap's. The collector has
     /// absorbed every thread's logs before it uses this, and no thread keeps its TLAB.
-    pub unsafe fn new(spaces: &'a Spaces, roots: &'a [Roots<'a>], doomed: Doomed, now: Instant) -> Self {
-        Self { spaces, roots, doomed, phases: Vec::with_capacity(8), phase_started: now }
+    pub unsafe fn new(spaces: &'a Spaces, roots: &'a [Roots<'a>], now: Instant) -> Self {
+        Self { spaces, roots, doomed: Doomed::default(), phases: Vec::with_capacity(8), phase_started: now }
     }
 
-    /// Names the work since the last call.
-    pub fn end_phase(&mut self, name: &'static str) {
+    /// Reports the last `count` phases as one.
+    pub fn merge_phases(&mut self, count: usize, name: &'static str) {
+        let total = self.phases.drain(self.phases.len() - count..).map(|(_, duration)| duration).sum();
+        self.phases.push((name, total));
+    }
+
+    /// Names the work since the last call, and returns how long it took.
+    pub fn end_phase(&mut self, name: &'static str) -> Duration {
         let now = Instant::now();
-        self.phases.push((name, now - std::mem::replace(&mut self.phase_started, now)));
+        let duration = now - std::mem::replace(&mut self.phase_started, now);
+        self.phases.push((name, duration));
+        duration
     }
 
     pub fn finish(self) -> (Doomed, Vec<(&'static str, Duration)>) {

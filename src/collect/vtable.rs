@@ -2,20 +2,23 @@
 
 use std::marker::PhantomData;
 
-use super::compact::Relocator;
-use super::mark::Marker;
-use super::scavenge::Scavenger;
-use crate::object::{Body, Descriptor, Dynamic, Header, Object, Scanner};
+use super::old::{Marker, Relocator};
+use super::young::Scavenger;
+use crate::object::{Body, Descriptor, Header, Object, Scanner};
 use crate::os::Span;
+use crate::space::Dynamic;
+
+/// Large arrays are scanned, and shared between workers, in windows of this many bytes.
+pub(super) const STRIDE: usize = 4 << 10;
 
 /// Each function scans the units that start in the window, and returns the object's size.
 #[repr(C, align(64))]
 pub(crate) struct Vtable {
     descriptor: Descriptor,
     pub(super) scavenge: unsafe fn(Object, Span, &mut Scavenger<'_>) -> usize,
-    pub(super) mark: unsafe fn(Object, Span, &mut Marker<'_>) -> usize,
-    pub(super) relocate: unsafe fn(Object, &mut Relocator<'_>) -> usize,
-    pub(super) watch: unsafe fn(Object, &mut Dynamic<'_>) -> usize,
+    pub(super) mark: unsafe fn(Object, Span, &mut Marker) -> usize,
+    pub(super) relocate: unsafe fn(Object, &mut Relocator) -> usize,
+    pub(super) watch: unsafe fn(Object, Span, &mut Dynamic<'_>) -> usize,
 }
 
 struct Of<B>(PhantomData<B>);
@@ -28,7 +31,7 @@ impl<B: Body> Of<B> {
             scavenge: |object, window, scanner| scan::<B>(object, window, scanner),
             mark: |object, window, scanner| scan::<B>(object, window, scanner),
             relocate: |object, scanner| scan::<B>(object, object.whole(), scanner),
-            watch: |object, scanner| scan::<B>(object, object.whole(), scanner),
+            watch: |object, window, scanner| scan::<B>(object, window, scanner),
         }
     };
 }
@@ -55,4 +58,17 @@ impl Vtable {
         // SAFETY: every header comes from `Self::header`.
         unsafe { &*object.header().descriptor_pointer().cast() }
     }
+}
+
+/// Halves a window on a large object down to one stride, deferring the other halves. Returns what is
+/// left, unless there is nothing to scan.
+#[inline]
+pub(super) fn narrow(object: Object, mut window: Span, mut defer: impl FnMut(Span)) -> Option<Span> {
+    let descriptor = object.descriptor();
+    while descriptor.needs_trace && descriptor.shape.element != 0 && window.len() > STRIDE {
+        let middle = window.start + window.len() / 2;
+        defer(Span { start: middle, end: window.end });
+        window.end = middle;
+    }
+    descriptor.needs_trace.then_some(window)
 }

@@ -11,6 +11,7 @@ use super::tags::Group;
 use crate::cell::{position, trace_cell};
 use crate::error::OutOfMemory;
 use crate::mutator::Mutator;
+use crate::os::Span;
 use crate::trace::{Trace, Visitor, owned_bytes};
 
 /// The only pointer to its storage. It is a cell: it must be changed through its methods, never
@@ -36,8 +37,8 @@ impl<T> Buffer<'_, T> {
     }
 
     #[inline(always)]
-    pub fn is_full(&self) -> bool {
-        self.len() == self.capacity()
+    pub fn is_full(&self, m: &Mutator) -> bool {
+        self.len() >= m.usable(self.capacity())
     }
 
     #[inline(always)]
@@ -48,7 +49,7 @@ impl<T> Buffer<'_, T> {
     /// Where the barrier finds element `index`.
     #[inline(always)]
     pub fn position(&self, index: usize) -> usize {
-        self.storage.position(index)
+        self.storage.position(index).get()
     }
 
     #[inline(always)]
@@ -68,6 +69,7 @@ impl<T> Buffer<'_, T> {
     #[inline(always)]
     pub fn pop(&mut self) -> Option<T> {
         let last = self.len().checked_sub(1)?;
+        self.storage.dismiss(last..last + 1);
         // SAFETY: the element is initialised, and is given up.
         unsafe {
             self.storage.set_len(last);
@@ -79,6 +81,7 @@ impl<T> Buffer<'_, T> {
     pub fn truncate(&mut self, length: usize) {
         let excess = self.len().saturating_sub(length);
         if excess > 0 {
+            self.storage.dismiss(length..self.len());
             // SAFETY: they are initialised, and are given up before a destructor can panic.
             unsafe {
                 self.storage.set_len(length);
@@ -90,39 +93,53 @@ impl<T> Buffer<'_, T> {
 
 impl<'gc, T: Trace> Buffer<'gc, T> {
     #[inline]
+    #[track_caller]
     pub fn with_capacity(m: &'gc Mutator, capacity: usize) -> Result<Self, OutOfMemory> {
-        Ok(Self { storage: Storage::allocate(m, capacity)?, heap: PhantomData })
+        Self::new().successor(m, capacity)
+    }
+
+    /// An empty buffer for this one to [`move_into`](Self::move_into).
+    #[inline]
+    #[track_caller]
+    pub fn successor(&self, m: &'gc Mutator, capacity: usize) -> Result<Self, OutOfMemory> {
+        Ok(Self { storage: self.storage.successor(m, capacity)?, heap: PhantomData })
     }
 
     /// Moves the elements to the end of `other`, and takes its storage. What is outgrown is left empty,
     /// so it keeps nothing alive and drops nothing.
     #[inline]
     pub fn move_into(&mut self, m: &Mutator, mut other: Self) {
-        other.take_tail(m, self, 0);
+        // SAFETY: the pointer is overwritten below.
+        if !unsafe { self.storage.bequeath(m, &mut other.storage) } {
+            other.take_tail(m, self, 0);
+        }
         self.storage = other.storage;
         m.barrier(position(self), &mut self.storage);
     }
 
     #[inline(always)]
+    #[track_caller]
     pub fn reserve(&mut self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
-        if additional > self.capacity() - self.len() { self.grow(m, additional) } else { Ok(()) }
+        if additional > m.usable(self.capacity() - self.len()) { self.grow(m, additional) } else { Ok(()) }
     }
 
     #[cold]
     #[inline(never)]
+    #[track_caller]
     pub fn grow(&mut self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
+        m.heap().refusal.check()?;
         let needed =
             self.len().checked_add(additional).ok_or_else(|| OutOfMemory::too_many_entries(usize::MAX))?;
         let capacity = needed.max(self.capacity().saturating_mul(2)).max(LEAST_CAPACITY);
         if !self.storage.lengthen(m, capacity) {
-            self.move_into(m, Self::with_capacity(m, capacity)?);
+            self.move_into(m, self.successor(m, capacity)?);
         }
         Ok(())
     }
 
     #[inline(always)]
     pub fn push(&mut self, m: &'gc Mutator, value: T) -> Result<(), OutOfMemory> {
-        if self.is_full() {
+        if self.is_full(m) {
             self.grow(m, 1)?;
         }
         // SAFETY: there is room now.
@@ -231,7 +248,9 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
     #[track_caller]
     pub fn lend(&mut self, m: &Mutator, range: Range<usize>) -> &mut [T] {
         if !self[range.clone()].is_empty() && T::NEEDS_TRACE && !m.is_young(self.position(0)) {
-            m.remember_units(self.position(range.start), self.position(range.end - 1));
+            let (start, last) = (self.storage.position(range.start), self.storage.position(range.end - 1));
+            // SAFETY: they are elements of the storage, which is not young.
+            unsafe { m.remember_units(Span { start, end: last + 1 }) }
         }
         // SAFETY: each has a dirty card now, if it needs one.
         unsafe { &mut self.without_barrier()[range] }
@@ -241,6 +260,13 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
 impl<T> Buffer<'_, Option<T>> {
     #[inline(always)]
     pub fn take(&mut self, index: usize) -> Option<T> {
+        self.storage.dismiss(index..index + 1);
+        self.take_to_move(index)
+    }
+
+    /// Takes what is going to another place in the buffer.
+    #[inline(always)]
+    pub fn take_to_move(&mut self, index: usize) -> Option<T> {
         // SAFETY: `None` holds no pointer.
         unsafe { self.without_barrier()[index].take() }
     }

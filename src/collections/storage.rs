@@ -1,18 +1,18 @@
 //! The object that holds a collection's elements.
 
-use std::alloc::{self, Layout};
 use std::marker::PhantomData;
 use std::mem::needs_drop;
 use std::ptr::{self, NonNull};
 
 use crate::error::OutOfMemory;
-use crate::mutator::Mutator;
-use crate::object::{Body, Object, Scanner};
-use crate::os::{Address, Span, WORD};
-use crate::trace::{Shape, Trace, Visitor, owned_bytes};
+use crate::heap::Placement;
+use crate::mutator::{Mutator, credit};
+use crate::object::{Alignment, Body, Object, Scanner};
+use crate::os::{Address, HUGE_PAGE, Span, WORD};
+use crate::space::State;
+use crate::trace::{Shape, Trace, Visitor, owned_bytes, visit_mutable};
 
-/// `| header | capacity | length | T … |`, or `| header | capacity | length | pointer |` if sliding
-/// could not keep `T` aligned. Only the first `length` elements are initialised.
+/// `| header | capacity | length | T … |`. Only the first `length` elements are initialised.
 ///
 /// This is the address of such an object, or of [`EMPTY`].
 pub(super) struct Storage<T>(Address, PhantomData<*mut T>);
@@ -25,12 +25,7 @@ const ELEMENTS: usize = 3 * WORD;
 static EMPTY: [usize; 3] = [0; 3];
 
 impl<T> Storage<T> {
-    const BOXED: bool = align_of::<T>() > WORD;
-    const LAYOUT: Shape = if Self::BOXED {
-        Shape { fixed: ELEMENTS + WORD, element: 0 }
-    } else {
-        Shape { fixed: ELEMENTS, element: size_of::<T>() }
-    };
+    const LAYOUT: Shape = Shape { fixed: ELEMENTS, element: size_of::<T>() };
 
     #[inline(always)]
     pub const fn empty() -> Self {
@@ -67,39 +62,49 @@ impl<T> Storage<T> {
 
     #[inline(always)]
     pub fn elements(&self) -> *mut T {
-        match Self::BOXED {
-            false => (self.0 + ELEMENTS).cast(),
-            // SAFETY: `allocate` put the pointer there.
-            true if self.is_allocated() => unsafe { *(self.0 + ELEMENTS).cast() },
-            true => ptr::dangling_mut(),
+        // `EMPTY` is aligned only to a word.
+        if align_of::<T>() > WORD && !self.is_allocated() {
+            ptr::dangling_mut()
+        } else {
+            (self.0 + ELEMENTS).cast()
         }
     }
 
     /// Where the barrier finds the unit that holds element `index`.
     #[inline(always)]
-    pub fn position(&self, index: usize) -> usize {
-        self.0.get() + if Self::LAYOUT.element == 0 { 0 } else { ELEMENTS + index * size_of::<T>() }
+    pub fn position(&self, index: usize) -> Address {
+        self.0 + if size_of::<T>() == 0 { 0 } else { ELEMENTS + index * size_of::<T>() }
     }
 
     /// Tells the heap that `value` is going into element `index`, in place of something that owned
     /// `replaced` bytes off-heap.
     #[inline(always)]
     pub fn admit<P: Trace>(&self, m: &Mutator, index: usize, value: &mut P, replaced: usize) {
-        let position = self.position(index);
-        if Self::BOXED {
-            // Its cells are off-heap there, and only a scan tells the collector who owns them.
-            m.barrier_for_any::<P>(position);
-        } else {
-            m.barrier(position, value);
-        }
+        let position = self.position(index).get();
+        m.barrier(position, value);
         if needs_drop::<P>() {
             m.recharge(position, replaced, owned_bytes::<P, true>(value));
         }
     }
 
-    fn boxed_layout(capacity: usize) -> Layout {
-        Layout::from_size_align((capacity * size_of::<T>()).max(1), align_of::<T>())
-            .expect("the size was checked")
+    /// Tells the heap that the elements in `range` are about to leave.
+    #[inline(always)]
+    pub fn dismiss(&mut self, range: std::ops::Range<usize>) {
+        if needs_drop::<T>() && !range.is_empty() && range.end <= self.len() {
+            // Removing asks for no `Trace` bound, so only the header knows how to measure them.
+            // SAFETY: the storage is allocated, and they are initialised elements of it.
+            let owned = unsafe {
+                let measure = Object::at(self.0).descriptor_outside_pause().measure_element;
+                range.map(|index| measure(self.0 + ELEMENTS + index * size_of::<T>())).sum()
+            };
+            credit(self.0.get(), owned);
+        }
+    }
+
+    /// Whether scanning all of it again would make a pause long.
+    fn is_large_and_old(&self) -> bool {
+        let state = State::at(self.0.get());
+        state.has(State::LARGE) && state.has(State::OLD)
     }
 }
 
@@ -107,7 +112,7 @@ impl<T: Trace> Storage<T> {
     /// Raises the capacity without moving, if the heap allows, and says whether it did.
     #[inline]
     pub fn lengthen(&mut self, m: &Mutator, capacity: usize) -> bool {
-        let is_done = Self::LAYOUT.element != 0
+        let is_done = size_of::<T>() != 0
             && self.is_allocated()
             && m.check_size(Self::footprint(capacity)).is_ok()
             && m.lengthen(Span::at(self.0, Self::LAYOUT.size(self.capacity())), Self::LAYOUT.size(capacity));
@@ -123,29 +128,64 @@ impl<T: Trace> Storage<T> {
         ELEMENTS as u128 + capacity as u128 * size_of::<T>() as u128
     }
 
-    /// Room for `capacity` elements, with none in it.
+    /// Room for `capacity` elements, with none in it, to take the place of this storage.
     #[inline]
-    pub fn allocate(m: &Mutator, capacity: usize) -> Result<Self, OutOfMemory> {
+    #[track_caller]
+    pub fn successor(&self, m: &Mutator, capacity: usize) -> Result<Self, OutOfMemory> {
         if capacity == 0 {
             return Ok(Self::empty());
         }
         m.check_size(Self::footprint(capacity))?;
+        let is_outgrown = self.is_allocated() && capacity > self.capacity() && self.is_large_and_old();
         // SAFETY: the size was checked, and the shape has room for what is written.
         unsafe {
             let fill = |place: Address| {
                 (place + CAPACITY).cast::<usize>().write(capacity);
                 (place + LENGTH).cast::<usize>().write(0);
-                if !Self::BOXED {
-                    return 0;
-                }
-                let layout = Self::boxed_layout(capacity);
-                let block = NonNull::new(alloc::alloc(layout));
-                (place + ELEMENTS)
-                    .cast::<NonNull<u8>>()
-                    .write(block.unwrap_or_else(|| alloc::handle_alloc_error(layout)));
-                layout.size()
+                0
             };
-            Ok(Self(m.create::<Self>(capacity, fill)?, PhantomData))
+            let placement = if is_outgrown { Placement::Old } else { Placement::Usual };
+            Ok(Self(m.create::<Self>(placement, capacity, fill)?, PhantomData))
+        }
+    }
+
+    /// Moves the elements to the empty `successor` without a barrier, if both are large and old, and says
+    /// whether it did.
+    ///
+    /// # Safety
+    ///
+    /// If it did, the caller overwrites this, the only pointer to the storage, before the next safepoint.
+    #[inline]
+    pub unsafe fn bequeath(&mut self, m: &Mutator, successor: &mut Self) -> bool {
+        let is_possible = successor.capacity() > self.capacity()
+            && self.is_allocated()
+            && successor.len() == 0
+            && self.is_large_and_old()
+            && successor.is_large_and_old();
+        if is_possible {
+            // SAFETY: the caller's promise, and those are the conditions.
+            unsafe { self.move_large(m, successor) }
+        }
+        is_possible
+    }
+
+    #[cold]
+    unsafe fn move_large(&mut self, m: &Mutator, successor: &mut Self) {
+        let (length, mut rest) = (self.len(), Span::at(self.0 + ELEMENTS, self.len() * size_of::<T>()));
+        // SAFETY: the successor is another object, and has room. What has been copied is given up.
+        unsafe {
+            // Each piece's pages go back at once, so that the elements are never resident twice.
+            while !rest.is_empty() {
+                let piece = rest.take_up_to((rest.start + 1).align_up(HUGE_PAGE) - rest.start);
+                let place = successor.0 + (piece.start - self.0);
+                ptr::copy_nonoverlapping(piece.start.cast::<u8>(), place.cast(), piece.len());
+                if piece.len() == HUGE_PAGE {
+                    m.heap().spaces.pool.discard(piece);
+                }
+            }
+            self.set_len(0);
+            successor.set_len(length);
+            m.outgrow(Object::at(self.0), Object::at(successor.0));
         }
     }
 }
@@ -162,47 +202,34 @@ unsafe impl<T: Trace> Trace for Storage<T> {
     }
 }
 
-// SAFETY: each element is a unit, and the capacity and length are only read. Boxed elements together
-// make the fixed unit.
+// SAFETY: each element is a unit, and the capacity and length are only read.
 unsafe impl<T: Trace> Body for Storage<T> {
     const SHAPE: Shape = Self::LAYOUT;
-    const NEEDS_TRACE: bool = T::NEEDS_TRACE || Self::BOXED;
-    const NEEDS_DROP: bool = needs_drop::<T>() || Self::BOXED;
+    const NEEDS_TRACE: bool = T::NEEDS_TRACE;
+    const NEEDS_DROP: bool = needs_drop::<T>();
+    const ALIGNMENT: Alignment = Alignment::of::<T>(ELEMENTS);
+    const STARTS_EMPTY: bool = true;
 
     type Name = Storage<T::Of<'static>>;
 
     #[inline(always)]
     unsafe fn scan<S: Scanner>(object: Object, window: Span, scanner: &mut S) {
         let this = Self(object.address(), PhantomData);
-        if Self::BOXED && window.start <= this.0 {
-            scanner.unit(this.0);
-            // SAFETY: the caller has the fixed unit to itself.
-            let elements = unsafe { std::slice::from_raw_parts_mut(this.elements(), this.len()) };
-            scanner.visit_owned(this.capacity() * size_of::<T>(), elements);
-        }
         for element in Self::LAYOUT.elements_in(this.0, this.len(), window) {
             scanner.unit(element);
             // SAFETY: it is initialised, and the caller has it to itself.
-            scanner.visit(unsafe { &mut *element.cast::<T>() });
+            visit_mutable(scanner, unsafe { &mut *element.cast::<T>() });
         }
     }
 
+    unsafe fn measure_element(element: Address) -> usize {
+        // SAFETY: the caller's promise.
+        owned_bytes::<T, true>(unsafe { &mut *element.cast() })
+    }
+
     unsafe fn drop(object: Object) {
-        struct Block<T>(Storage<T>);
-
-        impl<T> Drop for Block<T> {
-            fn drop(&mut self) {
-                if Storage::<T>::BOXED {
-                    let layout = Storage::<T>::boxed_layout(self.0.capacity());
-                    // SAFETY: `allocate` made the block with this layout.
-                    unsafe { alloc::dealloc(self.0.elements().cast(), layout) }
-                }
-            }
-        }
-
-        // The block is freed even if an element's destructor panics.
-        let block = Block(Self(object.address(), PhantomData));
+        let this = Self(object.address(), PhantomData);
         // SAFETY: those elements are initialised, and are not used again.
-        unsafe { ptr::slice_from_raw_parts_mut(block.0.elements(), block.0.len()).drop_in_place() }
+        unsafe { ptr::slice_from_raw_parts_mut(this.elements(), this.len()).drop_in_place() }
     }
 }

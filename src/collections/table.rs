@@ -329,13 +329,14 @@ impl<'gc, T: Trace> Table<'gc, T> {
 
     #[inline(always)]
     pub fn reserve(&mut self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
-        if additional > self.room() { self.make_room(m, additional) } else { Ok(()) }
+        if additional > m.usable(self.room()) { self.make_room(m, additional) } else { Ok(()) }
     }
 
     /// Leaves at least half free, so that rebuilding takes amortised constant time. A table that is
     /// nearly all gaps shrinks, but by halves, in case it is about to fill again.
     #[inline(never)]
     fn make_room(&mut self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
+        m.heap().refusal.check()?;
         let (items, capacity) = (self.len(), self.entries.capacity());
         let needed = items.saturating_add(additional.max(items)).max(LEAST_CAPACITY);
         self.rebuild(m, needed.max(if needed < capacity / 8 { capacity / 2 } else { capacity }))
@@ -355,7 +356,7 @@ impl<'gc, T: Trace> Table<'gc, T> {
         if capacity == self.entries.capacity() {
             self.close_gaps(m);
         } else {
-            let entries = Buffer::with_capacity(m, capacity)?;
+            let entries = self.entries.successor(m, capacity)?;
             let groups = if capacity > LANES { 2 * capacity / LANES + 1 } else { 0 };
             let index = Buffer::with_capacity(m, groups)?;
             self.close_gaps(m);
@@ -377,7 +378,7 @@ impl<'gc, T: Trace> Table<'gc, T> {
         for place in 0..used {
             if self.entries[place].is_some() {
                 if filled != place {
-                    let entry = self.entries.take(place);
+                    let entry = self.entries.take_to_move(place);
                     self.entries.lend(m, filled..filled + 1)[0] = entry;
                 }
                 filled += 1;

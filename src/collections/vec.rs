@@ -246,7 +246,7 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
         // sets the flag, and is over before a value that does not fit is dropped.
         unsafe {
             let mut buffer = self.0.write_briefly();
-            if buffer.is_full() {
+            if buffer.is_full(m) {
                 self.0.write().grow(m, 1)?;
                 buffer = self.0.write_briefly();
             }

@@ -5,7 +5,10 @@ use super::log;
 use super::table::{Flag, Options, YOUNG_SIZE};
 use super::words::{self, after};
 
-const OTHER_COLLECTORS: [&str; 4] = ["UseG1GC", "UseZGC", "UseShenandoahGC", "UseEpsilonGC"];
+const OTHER_COLLECTORS: [&str; 3] = ["UseZGC", "UseShenandoahGC", "UseEpsilonGC"];
+
+/// Those of G1's flags that this G1 lacks, apart from the ones whose names start with `G1`.
+const OTHER_G1_FLAGS: [&str; 3] = ["ConcGCThreads", "GCPauseIntervalMillis", "UseStringDeduplication"];
 
 /// HotSpot wants these before some flags. Here those flags are always available.
 const UNLOCKS: [&str; 2] = ["UnlockDiagnosticVMOptions", "UnlockExperimentalVMOptions"];
@@ -82,13 +85,16 @@ fn apply_named(options: &mut Options, word: &str, setting: &str) -> Result<(), S
         return match (sign, value) {
             (Some(_), None) if among(&UNLOCKS) => Ok(()),
             (Some("false"), None) if among(&OTHER_COLLECTORS) => Ok(()),
-            _ if among(&OTHER_COLLECTORS) || after(name, "G1").or(after(name, "Shenandoah")).is_some() => {
-                Err(format!(
-                    "{}: that collector is not available; remove the flag, or use \
-                     -XX:+UseConcMarkSweepGC for short pauses",
-                    excerpt(word)
-                ))
-            }
+            _ if after(name, "G1").is_some() || among(&OTHER_G1_FLAGS) => Err(format!(
+                "{}: this G1 has no such setting; it takes MaxGCPauseMillis, InitiatingHeapOccupancyPercent, \
+                 G1MixedGCLiveThresholdPercent and G1HeapWastePercent",
+                excerpt(word)
+            )),
+            _ if among(&OTHER_COLLECTORS) || after(name, "Shenandoah").is_some() => Err(format!(
+                "{}: that collector is not available; remove the flag, or use \
+                     -XX:+UseG1GC for short pauses",
+                excerpt(word)
+            )),
             _ => Err(unknown(word, name)),
         };
     };

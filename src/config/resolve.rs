@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::machine::Machine;
 use super::table::{Flag, Options, SMALLEST_HEAP, YOUNG_SIZE};
 use super::value::{LARGEST_SIZE, print_size};
-use super::{GRAIN, Settings, split_young};
+use super::{DEFAULT_PAUSE_GOAL, GRAIN, OldCollector, Settings, split_young};
 
 /// One grain each for Eden and the two survivor spaces.
 const SMALLEST_YOUNG: usize = 3 * GRAIN;
@@ -22,7 +22,11 @@ pub(super) fn settings(options: &Options, machine: Machine) -> Result<Settings, 
         return Err(format!("{} is larger than Eden, {}", named(options, "tlab_size"), print_size(eden)));
     }
     let (parallel_young, parallel_full) = parallelism(options);
-    let conc_mark_sweep = on(options.conc_mark_sweep_gc);
+    let old_collector = match (on(options.conc_mark_sweep_gc), on(options.g1_gc)) {
+        (true, _) => OldCollector::MarkSweep,
+        (_, true) => OldCollector::G1,
+        _ => OldCollector::Compacting,
+    };
     let small = |value: Option<usize>| value.map(|value| value as u8);
 
     Ok(Settings {
@@ -43,7 +47,9 @@ pub(super) fn settings(options: &Options, machine: Machine) -> Result<Settings, 
         use_tlab: options.use_tlab.unwrap_or(true),
         tlab_size: nonzero(options.tlab_size),
         resize_tlab: options.resize_tlab.unwrap_or(true),
-        max_pause: options.max_gc_pause.or(conc_mark_sweep.then_some(Duration::from_millis(2))),
+        max_pause: options
+            .max_gc_pause
+            .or((old_collector != OldCollector::Compacting).then_some(DEFAULT_PAUSE_GOAL)),
         gc_overhead_limit: options.gc_overhead_limit.unwrap_or(true),
         safepoint_timeout: options.safepoint_timeout.unwrap_or(Duration::from_millis(50)),
         metaspace_size: options.metaspace_size.unwrap_or(0),
@@ -55,8 +61,12 @@ pub(super) fn settings(options: &Options, machine: Machine) -> Result<Settings, 
             (Some(false), Some(false)) => 1,
             _ => nonzero(options.parallel_gc_threads).unwrap_or(default_gc_threads(machine.processors)),
         },
-        conc_mark_sweep,
-        cms_initiating_occupancy: small(options.cms_initiating_occupancy_fraction),
+        old_collector,
+        initiating_occupancy: small(
+            options.cms_initiating_occupancy_fraction.or(options.initiating_heap_occupancy_percent),
+        ),
+        g1_live_threshold: small(options.g1_mixed_gc_live_threshold_percent).unwrap_or(85),
+        g1_heap_waste: small(options.g1_heap_waste_percent).unwrap_or(5),
         verify_before_gc: on(options.verify_before_gc),
         verify_after_gc: on(options.verify_after_gc),
         scavenge_a_lot: on(options.scavenge_a_lot),
@@ -91,6 +101,7 @@ fn check_collectors(options: &Options) -> Result<(), String> {
     let chosen = [
         ("serial_gc", options.serial_gc),
         ("parallel_gc", options.parallel_gc),
+        ("g1_gc", options.g1_gc),
         ("par_new_gc", options.par_new_gc),
         ("conc_mark_sweep_gc", options.conc_mark_sweep_gc),
     ];
@@ -109,7 +120,13 @@ fn check_collectors(options: &Options) -> Result<(), String> {
 fn check_needs(options: &Options) -> Result<(), String> {
     let no_tlab = options.use_tlab == Some(false);
     let serial = parallelism(options) == (Some(false), Some(false));
+    let lacks_g1 = |method, value: Option<usize>| {
+        (method, value.is_some() && !on(options.g1_gc), "without -XX:+UseG1GC")
+    };
     let idle = [
+        lacks_g1("initiating_heap_occupancy_percent", options.initiating_heap_occupancy_percent),
+        lacks_g1("g1_mixed_gc_live_threshold_percent", options.g1_mixed_gc_live_threshold_percent),
+        lacks_g1("g1_heap_waste_percent", options.g1_heap_waste_percent),
         ("tlab_size", no_tlab && nonzero(options.tlab_size).is_some(), "with -XX:-UseTLAB"),
         ("resize_tlab", no_tlab && on(options.resize_tlab), "with -XX:-UseTLAB"),
         (

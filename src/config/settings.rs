@@ -6,6 +6,9 @@ use std::time::Duration;
 /// Spaces are sized in multiples of this.
 pub(crate) const GRAIN: usize = 64 << 10;
 
+/// An eighth of a frame at 60 Hz, and long enough that a pause's fixed costs hardly count.
+pub(crate) const DEFAULT_PAUSE_GOAL: Duration = Duration::from_millis(2);
+
 /// Sizes are in bytes. `None` means that the user left the choice to the policy.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Settings {
@@ -28,7 +31,7 @@ pub(crate) struct Settings {
     pub use_tlab: bool,
     pub tlab_size: Option<usize>,
     pub resize_tlab: bool,
-    /// Always set when `conc_mark_sweep` is.
+    /// Always set, unless the old collector is the compacting one.
     pub max_pause: Option<Duration>,
     pub gc_overhead_limit: bool,
     pub safepoint_timeout: Duration,
@@ -41,8 +44,11 @@ pub(crate) struct Settings {
     pub parallel_full: Option<bool>,
     /// At least 1; counts the collecting thread.
     pub gc_threads: usize,
-    pub conc_mark_sweep: bool,
-    pub cms_initiating_occupancy: Option<u8>,
+    pub old_collector: OldCollector,
+    /// Percentages. The first is of the old generation's capacity, or under G1 of the whole heap's.
+    pub initiating_occupancy: Option<u8>,
+    pub g1_live_threshold: u8,
+    pub g1_heap_waste: u8,
 
     pub verify_before_gc: bool,
     pub verify_after_gc: bool,
@@ -54,6 +60,24 @@ pub(crate) struct Settings {
     pub heap_dump_path: Option<PathBuf>,
     pub perf_data: bool,
     pub attach_listener: bool,
+}
+
+impl Settings {
+    /// Whether every safepoint collects.
+    pub fn is_stressed(&self) -> bool {
+        self.scavenge_a_lot || self.full_gc_a_lot
+    }
+}
+
+/// How the old generation is usually collected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OldCollector {
+    /// By full collections.
+    Compacting,
+    /// By cycles that leave holes.
+    MarkSweep,
+    /// By cycles that also evacuate the sparsest regions.
+    G1,
 }
 
 /// One destination of `-Xlog`, and the most detailed level it takes for each tag set.

@@ -89,8 +89,7 @@ flags! {
     /// The tenuring threshold falls when survivors fill more than this much of their space.
     target_survivor_ratio(u8) -> usize: ["TargetSurvivorRatio"], Percent, "50";
     /// Objects of at least this size, header included, start in the old generation. 0 asks for the default.
-    pretenure_size_threshold(usize) -> usize: ["PretenureSizeThreshold"], Size(0),
-        "larger than Eden; 512 KiB with `UseConcMarkSweepGC`";
+    pretenure_size_threshold(usize) -> usize: ["PretenureSizeThreshold"], Size(0), "larger than Eden";
     /// Risks a young collection when the old generation has room for the usual promotion. When off,
     /// it needs room for the whole young generation, or the collection is a full one.
     handle_promotion_failure(bool) -> bool: ["HandlePromotionFailure"], Switch, "on";
@@ -128,8 +127,16 @@ flags! {
     conc_mark_sweep_gc(bool) -> bool: ["UseConcMarkSweepGC"], Switch, "off";
     /// How full the old generation is when a cycle of marking starts.
     cms_initiating_occupancy_fraction(u8) -> usize: ["CMSInitiatingOccupancyFraction"], Percent, "adaptive";
-    /// The goal for pauses. It bounds a young size that is left open, and each slice of marking.
-    max_gc_pause(Duration) -> Duration: ["MaxGCPauseMillis"], Millis, "none; 2 ms with `UseConcMarkSweepGC`";
+    /// Marks the old generation in short slices, and then empties its sparsest regions, a few in each pause.
+    g1_gc(bool) -> bool: ["UseG1GC"], Switch, "off";
+    /// G1 starts marking when the old generation holds this much of the whole heap's current capacity.
+    initiating_heap_occupancy_percent(u8) -> usize: ["InitiatingHeapOccupancyPercent"], Percent, "adaptive";
+    /// G1 evacuates only regions of which less than this is alive.
+    g1_mixed_gc_live_threshold_percent(u8) -> usize: ["G1MixedGCLiveThresholdPercent"], Percent, "85";
+    /// G1 stops evacuating once the garbage left in those regions is no more than this much of the heap's capacity.
+    g1_heap_waste_percent(u8) -> usize: ["G1HeapWastePercent"], Percent, "5";
+    /// The goal for pauses. It bounds a young size that is left open, each slice of marking, and what G1 evacuates at once.
+    max_gc_pause(Duration) -> Duration: ["MaxGCPauseMillis"], Millis, "none; 2 ms with `UseConcMarkSweepGC` or `UseG1GC`";
 
     /// Checks the whole heap before each collection.
     verify_before_gc(bool) -> bool: ["VerifyBeforeGC"], Switch, "off";

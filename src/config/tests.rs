@@ -40,6 +40,8 @@ fn every_flag_changes_the_settings() {
     for flag in Flag::all() {
         let base = if matches!(flag.names, ["CMSInitiatingOccupancyFraction" | "HeapDumpPath"]) {
             needed
+        } else if flag.names[0].starts_with("G1") || flag.names == ["InitiatingHeapOccupancyPercent"] {
+            "-XX:+UseG1GC"
         } else {
             ""
         };

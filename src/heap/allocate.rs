@@ -1,49 +1,115 @@
-//! Allocation beyond the TLAB, and what makes a collection due.
+//! Allocation beyond the TLAB: refills, and large, fixed and old objects.
 
+use std::io;
+use std::panic::Location;
 use std::sync::Arc;
 
 use super::{Local, Shared};
+use crate::config::HeapConfig;
 use crate::error::OutOfMemory;
-use crate::object::Header;
-use crate::os::{Address, WORD};
+use crate::object::{Alignment, Header};
+use crate::os::{Address, Span};
+use crate::space::{LARGEST_SMALL_OBJECT, State};
 use crate::sync::Ordering::Relaxed;
+use crate::sync::{AtomicBool, AtomicUsize};
 
-/// Fresh off-heap bytes make a collection due when they pass Eden's capacity, or this if that is less.
-const LEAST_OFF_HEAP: usize = 4 << 20;
+/// What a thread takes at a time for fixed objects. A collection may waste all of it.
+const FIXED_BUFFER: usize = 2 << 10;
+/// Eden's overflow earns a warning at half the allowance, or at this. One computation may well build a few
+/// hundred MiB between two safepoints, and the default allowance is a quarter of the machine.
+const MOST_SILENT_OVERFLOW: usize = 512 << 20;
+
+/// Where an object starts its life.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Placement {
+    /// Wherever its size and the flags say.
+    Usual,
+    /// Where it will never move.
+    Fixed,
+    /// In the old generation, if that has room.
+    Old,
+}
+
+/// One call for memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Order<'a> {
+    /// A whole number of words.
+    pub size: usize,
+    pub alignment: Alignment,
+    pub placement: Placement,
+    pub thread: &'a Arc<str>,
+    pub caller: &'static Location<'static>,
+}
+
+/// What allocation counts besides Eden's budget. The counts are of bytes since the last collection.
+pub(crate) struct Allocator {
+    /// Objects of this size go straight to the old generation, if it has room.
+    pub pretenure_size: usize,
+    born_old: AtomicUsize,
+    large_in_eden: AtomicUsize,
+    largest_in_eden: AtomicUsize,
+    has_warned: AtomicBool,
+}
+
+impl Allocator {
+    pub(super) fn new(config: &HeapConfig) -> Self {
+        let too_large_for_eden = config.capacities().eden.min(config.settings().overflow_allowance) + 1;
+        let threshold = config.settings().pretenure_size_threshold.unwrap_or(usize::MAX);
+        Self {
+            pretenure_size: threshold.min(too_large_for_eden),
+            born_old: AtomicUsize::new(0),
+            large_in_eden: AtomicUsize::new(0),
+            largest_in_eden: AtomicUsize::new(0),
+            has_warned: AtomicBool::new(false),
+        }
+    }
+
+    pub(super) fn born_old(&self) -> usize {
+        self.born_old.load(Relaxed)
+    }
+
+    pub(super) fn large_in_eden(&self) -> usize {
+        self.large_in_eden.load(Relaxed)
+    }
+
+    pub(super) fn reset(&self) {
+        [&self.born_old, &self.large_in_eden, &self.largest_in_eden]
+            .iter()
+            .for_each(|it| it.store(0, Relaxed));
+    }
+}
+
+/// Why there was no memory.
+pub(super) enum Failure {
+    AllowanceExhausted,
+    System(io::Error),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::System(error)
+    }
+}
 
 impl Shared {
-    /// `size` is a whole number of words.
-    pub fn allocate(
-        &self,
-        local: &mut Local,
-        thread: &Arc<str>,
-        size: usize,
-    ) -> Result<Address, OutOfMemory> {
-        self.check_request(size as u128)?;
-        if self.is_refusing.load(Relaxed)
-            && let Some(refusal) = self.refusal.lock().clone()
-        {
-            self.world.set_due(true);
-            return Err(refusal);
-        }
-        if size >= self.pretenure_size
-            && let Some(place) = self.pretenure(local, size)
-        {
+    pub fn allocate(&self, local: &mut Local, order: Order<'_>) -> Result<Address, OutOfMemory> {
+        self.check_request(order.size as u128)?;
+        self.refusal.check()?;
+        let starts_old = order.size >= self.allocator.pretenure_size || order.placement == Placement::Old;
+        if starts_old && let Some(place) = self.pretenure(local, order) {
             return Ok(place);
         }
-        if let Some(place) = local.tlab.take(size) {
-            return Ok(place);
-        }
-
-        let refill = local.sizing.refill(size, local.tlab.len());
-        let Some(mut buffer) = self.take_from_eden(local, size, refill) else {
-            return self.borrow_from_young(local, size).ok_or_else(|| self.allowance_exhausted(thread, size));
+        let place = if is_large(order) {
+            self.allocate_large(local, order)
+        } else if order.placement == Placement::Fixed {
+            self.allocate_fixed(local, order)
+        } else {
+            self.allocate_in_eden(local, order.size)
         };
-        let place = buffer.take(size).expect("it was carved to fit");
-        if refill.is_some() {
-            local.tlab = buffer;
+        if self.spaces.eden.budget.used() > self.spaces.eden.budget.capacity() {
+            self.overflowed(order);
         }
-        Ok(place)
+        place.map_err(|failure| self.fail(order, failure))
     }
 
     #[inline]
@@ -52,82 +118,142 @@ impl Shared {
         if bytes > max_size as u128 { Err(OutOfMemory::too_large(bytes, max_size)) } else { Ok(()) }
     }
 
-    fn pretenure(&self, local: &mut Local, size: usize) -> Option<Address> {
-        let Some(place) = self.allocate_old(local, size, self.old_limit.load(Relaxed)) else {
-            self.request_collection();
-            return None;
+    fn pretenure(&self, local: &mut Local, order: Order<'_>) -> Option<Address> {
+        let (Order { size, alignment, .. }, limit) = (order, self.limits.old_limit.get());
+        let (old, pool, padded) = (&self.spaces.old, &self.spaces.pool, size + alignment.padding());
+        let place = if is_large(order) {
+            let take = || pool.take_large(State::OLD, size, alignment);
+            old.allocate_large(size, limit, take)
+                .and_then(Result::ok)
+                .map(|region| region.large_place().start)
+        } else {
+            let hole = old.allocate(pool, order.placement == Placement::Fixed, (padded, padded), limit);
+            hole.map(|hole| alignment.place(hole.start, size).start)
         };
-        // It counts like Eden's bytes, so that the policy gets to look at old space just as often.
-        if self.pretenured.fetch_add(size, Relaxed) + size > self.spaces.eden.bump.capacity() {
-            self.request_collection();
+        match place {
+            Some(place) => self.born_old(local, Span::at(place, size)),
+            None => self.request_collection(),
         }
-        Some(place)
+        place
     }
 
-    /// For a large object that fits the maximum heap size, but neither generation's share of it.
-    #[cold]
-    fn borrow_from_young(&self, local: &mut Local, size: usize) -> Option<Address> {
-        let (settings, eden) = (self.config.settings(), &self.spaces.eden);
-        if size < self.pretenure_size || self.has_room(size).is_err() {
-            return None;
-        }
-        // Eden gives up as much, and leaves it untouched, so that the heap stays within its bound.
-        let spare = eden.bump.limit().saturating_sub(eden.bump.used() + settings.overflow_allowance);
-        let lent = eden.carve(&self.spaces.memory, 0, size.min(spare / WORD * WORD))?;
-        let young = lent.start - eden.extent.span.start + self.spaces.source_survivor().bump.used();
-        let place = self.allocate_old(local, size, settings.max_size.saturating_sub(young))?;
-        self.pretenured.fetch_add(size - lent.len(), Relaxed);
-        Some(place)
-    }
-
-    fn allocate_old(&self, local: &mut Local, size: usize, limit: usize) -> Option<Address> {
-        let place = self.spaces.old.allocate(&self.spaces.memory, size, limit)?;
+    fn born_old(&self, local: &mut Local, object: Span) {
         // SAFETY: the memory is this thread's, and is at least a word long.
-        unsafe { place.cast::<Header>().write(Header::ABSENT) }
-        local.logs.pretenured.push(place);
-        Some(place)
+        unsafe { object.start.cast::<Header>().write(Header::ABSENT) }
+        local.logs.born_old.push(object.start);
+        // It counts like Eden's bytes, so that the policy gets to look at the old generation just as often.
+        let before = self.allocator.born_old.fetch_add(object.len(), Relaxed);
+        if before + object.len() > self.spaces.eden.budget.capacity() {
+            self.request_collection();
+        }
+    }
+
+    fn allocate_large(&self, local: &Local, order: Order<'_>) -> Result<Address, Failure> {
+        let (eden, size) = (&self.spaces.eden, order.size);
+        // It may fit the maximum heap size, although it fits neither generation's share of that.
+        let stretched = || self.stretch_eden(size).ok().and_then(|()| eden.budget.take(size, size));
+        let may_stretch = size >= self.allocator.pretenure_size;
+        eden.budget
+            .take(size, size)
+            .or_else(|| may_stretch.then(stretched)?)
+            .ok_or(Failure::AllowanceExhausted)?;
+        let taken = self.spaces.pool.take_large(State::YOUNG, size, order.alignment);
+        let region = taken.inspect_err(|_| eden.budget.give_back(size))?;
+        eden.add(region);
+        self.allocator.large_in_eden.fetch_add(size, Relaxed);
+        self.allocator.largest_in_eden.fetch_max(size, Relaxed);
+        self.check_alarms(!local.logs.droppable.is_empty());
+        Ok(region.large_place().start)
+    }
+
+    /// A region of fixed objects is promoted as soon as one survives, and its holes are good for nothing else.
+    /// So those are filled first, although what is put there cannot die young.
+    fn allocate_fixed(
+        &self,
+        local: &mut Local,
+        Order { size, alignment, .. }: Order<'_>,
+    ) -> Result<Address, Failure> {
+        if alignment.place(local.fixed.start, size).end > local.fixed.end {
+            let least = size + alignment.padding();
+            let sizes = (least, least.max(FIXED_BUFFER));
+            local.fixed = match self.spaces.old.allocate(&self.spaces.pool, true, sizes, 0) {
+                Some(hole) => hole,
+                None => self.take_shared(true, sizes)?,
+            };
+        }
+        let place = alignment.place(local.fixed.start, size);
+        local.fixed.start = place.end;
+        if !State::at(place.start.get()).is_young() {
+            self.born_old(local, place);
+        }
+        Ok(place.start)
+    }
+
+    /// Makes sure that `bytes` more can be allocated before the next safepoint.
+    pub fn promise(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        self.stretch_eden(bytes)?;
+        self.spaces.pool.promise_bytes(bytes).map_err(|error| OutOfMemory::system(bytes, &error))
+    }
+
+    /// Lets Eden take `bytes` more, if they would fit the maximum heap size even with everything in it alive.
+    fn stretch_eden(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        self.refusal.check()?;
+        let (settings, now, eden) = (self.config.settings(), self.usages(), &self.spaces.eden.budget);
+        let needed = now.eden.used + now.survivor.used + now.old.used + bytes;
+        if needed > settings.max_size {
+            return Err(OutOfMemory::heap_space(needed, settings.max_size));
+        }
+        // The ends of TLABs are wasted, up to a sixty-fourth of each.
+        eden.set_limit(eden.limit().max(now.eden.used + bytes + settings.overflow_allowance.max(bytes / 32)));
+        Ok(())
+    }
+
+    fn overflowed(&self, order: Order<'_>) {
+        self.request_collection();
+        let (eden, allocator) = (&self.spaces.eden.budget, &self.allocator);
+        // One huge object says nothing about safepoints.
+        let overflow = eden.used().saturating_sub(eden.capacity() + allocator.largest_in_eden.load(Relaxed));
+        if overflow > MOST_SILENT_OVERFLOW.min(self.config.settings().overflow_allowance / 2)
+            && !allocator.has_warned.load(Relaxed)
+            // Otherwise it is another thread's fault, and that one has been named.
+            && self.back_off.lock().stuck.is_empty()
+            && !allocator.has_warned.swap(true, Relaxed)
+        {
+            self.observer.missing_safepoint(order.thread, order.caller, overflow);
+        }
     }
 
     #[cold]
-    fn allowance_exhausted(&self, thread: &Arc<str>, size: usize) -> OutOfMemory {
-        self.full_is_due.store(true, Relaxed);
+    fn fail(&self, Order { size, thread, .. }: Order<'_>, failure: Failure) -> OutOfMemory {
+        self.refusal.note_failure();
         self.world.set_due(true);
-        let allowance = self.config.settings().overflow_allowance;
-        let stuck = self.patience.lock().stuck.clone();
-        if size > allowance && stuck.is_empty() {
-            return OutOfMemory::needs_collection(size, allowance);
+        let (allowance, stuck) =
+            (self.config.settings().overflow_allowance, self.back_off.lock().stuck.clone());
+        match failure {
+            Failure::System(error) => OutOfMemory::system(size, &error),
+            _ if !stuck.is_empty() => OutOfMemory::no_safepoint(&stuck, allowance),
+            // No safepoint could come between one or two huge objects, such as the parts of a map that grows.
+            _ if size + self.allocator.largest_in_eden.load(Relaxed) > allowance / 2 => {
+                OutOfMemory::needs_collection(size, allowance)
+            }
+            _ => OutOfMemory::no_safepoint(std::slice::from_ref(thread), allowance),
         }
-        let threads = if stuck.is_empty() { std::slice::from_ref(thread) } else { &stuck };
-        OutOfMemory::no_safepoint(threads, allowance)
-    }
-
-    /// Young objects own `bytes` more off-heap.
-    pub fn charge_young(&self, bytes: isize) {
-        if self.pressure.change_fresh(bytes) > self.off_heap_capacity() {
-            self.request_collection();
-        }
-    }
-
-    /// Old objects own `bytes` more off-heap.
-    pub fn charge_old(&self, bytes: isize) {
-        if self.pressure.change_old(bytes) > self.old_off_heap_limit.load(Relaxed) && bytes > 0 {
-            self.request_collection();
-        }
-    }
-
-    pub(super) fn off_heap_capacity(&self) -> usize {
-        self.spaces.eden.bump.capacity().max(LEAST_OFF_HEAP)
     }
 
     /// Makes a collection due, unless the last stop was called off too recently.
     pub fn request_collection(&self) {
-        if !self.world.is_due() && self.patience.lock().may_retry(self.is_short_of_room(), self.eden_used()) {
+        let eden_used = self.spaces.eden.budget.used();
+        if !self.world.is_due() && self.back_off.lock().may_retry(self.is_short_of_room(), eden_used) {
             self.world.set_due(true);
         }
     }
 
     pub(super) fn is_short_of_room(&self) -> bool {
-        let eden = &self.spaces.eden.bump;
+        let eden = &self.spaces.eden.budget;
         eden.used() > eden.capacity() + self.config.settings().overflow_allowance / 2
     }
+}
+
+fn is_large(order: Order<'_>) -> bool {
+    order.size + order.alignment.padding() > LARGEST_SMALL_OBJECT
 }

@@ -1,22 +1,25 @@
 //! A heap: its spaces, its threads, and the collections that stop them.
 
+mod alarms;
 mod allocate;
+#[cfg(unix)]
+mod attach;
+mod back_off;
+mod limits;
 mod pages;
-mod patience;
 mod pause;
 mod pressure;
+mod refusal;
 mod shared;
 mod stop;
 mod thread;
 mod tlabs;
-#[cfg(unix)]
-mod watched;
 
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
-pub(crate) use pause::Request;
+pub(crate) use allocate::{Order, Placement};
 pub(crate) use shared::Shared;
 pub(crate) use thread::{Attachment, Local};
 
@@ -48,11 +51,11 @@ pub struct Heap {
 }
 
 impl Heap {
-    /// Reserves address space for a heap. Memory is used only as the heap grows.
+    /// Makes an empty heap. It takes memory and address space only as it grows.
     ///
     /// # Errors
     ///
-    /// If the system refuses the reservation, which is about four times the maximum heap size.
+    /// If the system refuses the memory for `-XX:MetaspaceSize`.
     pub fn new(config: HeapConfig) -> Result<Self, HeapError> {
         let shared = Arc::new(Shared::new(config)?);
         Ok(Self {

@@ -1,49 +1,38 @@
-//! Which pages a pause gives back to the system.
+//! How much free memory stays resident after a pause. Page faults are dear, so it keeps what the program
+//! has lately been using up, and no more.
 
-use super::Shared;
-use crate::observe::{Cause, Kind, Record};
+use std::time::Duration;
+
 use crate::policy::Plan;
+use crate::space::{OldUsage, REGION, Residency};
 
-/// Used only while the world is stopped.
+/// Growth counts half as much after this long. Faulting a byte in again takes well under a nanosecond, so
+/// memory that was not wanted for this long costs a negligible share of the time to get back.
+const HALF_LIFE: Duration = Duration::from_secs(1);
+
 #[derive(Default)]
 pub(super) struct PageKeeper {
-    /// How much of Eden recent collections found in use.
-    eden_peak: usize,
+    /// The regions that recent collections found young, in bytes. A program that overflowed Eden lately will
+    /// likely do so again.
+    young_peak: usize,
+    /// Bytes that the old generation has grown by, the recent ones counting most.
+    growth: f64,
 }
 
 impl PageKeeper {
-    /// Overflow pages kept from earlier must not stand beside the copies, or the heap could pass its bound.
-    pub fn make_room(heap: &Shared, kind: Kind) {
-        let eden = &heap.spaces.eden;
-        if eden.extent.touched() + eden.bump.used() > heap.config.settings().overflow_allowance {
-            // SAFETY: the world is stopped, and nothing lies beyond what is used.
-            unsafe {
-                eden.extent.trim(&heap.spaces.memory, eden.bump.used().max(eden.bump.capacity()));
-                if kind == Kind::Full {
-                    let survivors = heap.spaces.survivors.iter();
-                    survivors.for_each(|space| space.extent.trim(&heap.spaces.memory, space.bump.used()));
-                }
-            }
-        }
+    /// A collection has found `young` bytes of regions, and the old generation has grown by `growth`, in
+    /// `elapsed` since the one before.
+    pub fn observe(&mut self, young: usize, growth: usize, elapsed: Duration) {
+        self.young_peak = young.max(self.young_peak - self.young_peak / 4);
+        self.growth = self.growth * 0.5_f64.powf(elapsed.div_duration_f64(HALF_LIFE)) + growth as f64;
     }
 
-    /// After a collection.
-    pub fn release(&mut self, heap: &Shared, plan: Plan, record: &Record) {
-        let spaces = &heap.spaces;
-        // A program that overflowed Eden lately will likely do so again, and page faults are dear.
-        let is_explicit = record.kind == Kind::Full && record.cause == Cause::Explicit;
-        self.eden_peak =
-            if is_explicit { 0 } else { record.before.eden.used.max(self.eden_peak - self.eden_peak / 4) };
-        let eden_to_keep = self.eden_peak.max(plan.eden + 1).min(spaces.eden.bump.limit());
-        let old_end = spaces.old.filled().end - spaces.old.extent.span.start;
-        // SAFETY: the world is stopped. Eden is empty, the rest keep what they hold, and the tables are
-        // clear wherever there are no objects.
-        unsafe {
-            spaces.eden.extent.trim(&spaces.memory, eden_to_keep);
-            spaces.old.extent.trim(&spaces.memory, old_end.max(plan.old_capacity));
-            for survivor in &spaces.survivors {
-                survivor.extent.trim(&spaces.memory, survivor.bump.used().max(plan.survivor));
-            }
-        }
+    pub fn residency(&self, plan: Plan, old: OldUsage, max_size: usize) -> Residency {
+        let young = plan.eden + 2 * plan.survivor + 2 * REGION;
+        let headroom = plan.old_capacity.saturating_sub(old.footprint).min(2 * self.growth as usize);
+        // The unused ends of large objects' runs count as resident, but are not.
+        let untouched = old.spanned - old.footprint;
+        let overflow = self.young_peak.saturating_sub(young);
+        Residency { wanted: old.spanned + headroom + young + overflow, most: max_size + untouched + overflow }
     }
 }

@@ -1,266 +1,298 @@
-//! What happens while the world is stopped: the policy chooses, the collector works, the heap adjusts.
+//! The driver: what happens while the world is stopped. The policy decides, the collector's phases run, the
+//! policy hears how they went, and its new plan is published.
 
 use std::time::{Duration, Instant};
 
 use super::pages::PageKeeper;
 use super::{Local, Shared};
-use crate::collect::{Collector, Compacted, Doomed, Pause, Roots, Snapshot, YoungResult};
+use crate::collect::{
+    Ages, Collector, CyclePhase, CycleStep, Doomed, FullResult, Live, Pause, Roots, Slice, Snapshot,
+    YoungResult,
+};
 use crate::config::{Machine, Settings};
+use crate::error::OutOfMemory;
 use crate::observe::{Cause, Kind, Record};
-use crate::os::core_cache_size;
-use crate::policy::{Ages, Policy, Sample, YoungWork};
+use crate::os::{HUGE_PAGE, core_cache_size};
+use crate::policy::{Action, Occupancy, OldAction, Policy, Request, Sample, Signals};
+use crate::space::REGION;
 use crate::sync::Ordering::Relaxed;
 use crate::world::Stopped;
 
-/// The pause budget of a cycle that `collect_for` started without `MaxGCPauseMillis`.
-const DEFAULT_SLICE: Duration = Duration::from_millis(2);
-
-#[derive(Clone, Copy)]
-pub(crate) enum Request {
-    /// Whatever the policy chooses, unless there have been more than `collections` by then.
-    Due {
-        collections: u64,
-    },
-    Minor,
-    Full(Cause),
-    /// A full collection for another process, which gives up at the deadline.
-    #[cfg_attr(not(unix), expect(dead_code))]
-    Inspect {
-        deadline: Instant,
-    },
-    /// One slice of a cycle.
-    Idle {
-        deadline: Instant,
-    },
-}
+/// A thread that takes longer than this to stop was busy or had no core, and a larger Eden is no cure.
+const LONGEST_USUAL_STOP: Duration = Duration::from_millis(1);
 
 /// Runs at the end of a full collection's pause.
-pub(crate) type Inspector<'a> = &'a mut dyn FnMut(&Compacted<'_>);
+pub(crate) type Inspector<'a> = &'a mut dyn FnMut(&Live<'_>);
 
-/// What only a pause changes.
-pub(super) struct State {
-    pub collector: Collector,
-    pub policy: Policy,
-    resumed: Instant,
-    pages: PageKeeper,
-    /// How many threads allocated before this pause, up to one for each core.
-    threads: usize,
+/// One call for a pause.
+pub(super) struct Stop<'a> {
+    pub request: Request,
+    /// When the world was asked to stop.
+    pub started: Instant,
+    /// When the time that the program has to spare is over.
+    pub deadline: Option<Instant>,
+    pub inspector: Option<Inspector<'a>>,
 }
 
-impl State {
+/// What is left to do once the world has restarted.
+pub(super) struct Aftermath {
+    pub record: Record,
+    pub doomed: Doomed,
+    pub has_finished_marking: bool,
+    /// There is no room to go on, and a full collection has not been tried.
+    pub needs_full: bool,
+    /// The most bytes to give back to the system.
+    pub trim: usize,
+}
+
+/// What only a pause changes.
+pub(super) struct Driver {
+    pub collector: Collector,
+    pub policy: Policy,
+    pages: PageKeeper,
+    pub resumed: Instant,
+}
+
+impl Driver {
     pub fn new(settings: &Settings) -> Self {
-        let policy = Policy::new(settings, core_cache_size());
         Self {
             collector: Collector::new(settings),
-            policy,
-            resumed: Instant::now(),
+            policy: Policy::new(settings, core_cache_size()),
             pages: PageKeeper::default(),
-            threads: 1,
+            resumed: Instant::now(),
         }
     }
 
     pub fn has_idle_work(&self, heap: &Shared, may_start: bool) -> bool {
-        self.collector.is_in_cycle() || (may_start && self.policy.is_cycle_worthwhile(heap.occupancy()))
+        let now = self.occupancy(heap);
+        now.cycle != CyclePhase::Idle || (may_start && self.policy.is_cycle_worthwhile(now))
     }
 
-    pub fn pause(
-        &mut self,
-        heap: &Shared,
-        stopped: &mut Stopped<'_, Local>,
-        request: Request,
-        started: Instant,
-        inspector: Option<Inspector<'_>>,
-    ) -> (Record, Doomed) {
-        let (settings, now) = (heap.config.settings(), Instant::now());
+    pub fn pause(&mut self, heap: &Shared, stopped: &mut Stopped<'_, Local>, stop: Stop<'_>) -> Aftermath {
+        let (settings, began) = (heap.config.settings(), Instant::now());
+        let (usages, slowest_thread) = (heap.usages(), stopped.slowest.take());
         // SAFETY: the world is stopped, and these are all its threads.
         unsafe { self.collector.absorb(&heap.spaces, stopped.members().map(|(_, local)| &mut local.logs)) }
-        let threads = stopped.members().filter(|(_, local)| local.sizing.has_taken()).count();
-        self.threads = threads.min(Machine::this().processors);
-        let (kind, cause) = self.choose(heap, request);
-        let mut record =
-            Record::new(heap.collections.fetch_add(1, Relaxed), kind, cause, started, heap.usages());
-        record.time_to_safepoint = now - started;
-        record.slowest_thread = stopped.slowest.take();
-        record.allocated = record.before.eden.used + heap.pretenured.swap(0, Relaxed);
 
+        let (before, running) = (self.occupancy(heap), began - self.resumed);
+        let (timer, shortage) = heap.alarms.take();
+        let signals = Signals { running, timer, shortage, is_out_of_room: heap.refusal.is_out_of_room() };
+        let Action { cause, old: old_action, young: mut orders } =
+            self.policy.decide(stop.request, before, signals);
+
+        let kind = if matches!(old_action, OldAction::Collect(_)) { Kind::Full } else { Kind::Young };
+        let mut record =
+            Record::new(heap.collections.fetch_add(1, Relaxed), kind, cause, stop.started, usages);
+        (record.time_to_safepoint, record.slowest_thread) = (began - stop.started, slowest_thread);
+        record.allocated = heap.allocated_lately(usages);
+        let (young_regions, born_old) = (heap.spaces.young_bytes_spanned(), heap.allocator.born_old());
+        let allocating = stopped.members().filter(|(_, local)| local.sizing.has_taken()).count();
         let threads =
             stopped.members().map(|(name, local)| Roots { thread: Some(name), stack: &local.roots });
         let roots: Vec<_> =
             [Roots { thread: None, stack: &heap.globals }].into_iter().chain(threads).collect();
-        let doomed = heap.spare_queue.lock().take().unwrap_or_default();
         // SAFETY: as above; the logs have been absorbed, and the TLABs are taken away below.
-        let mut pause = unsafe { Pause::new(&heap.spaces, &roots, doomed, now) };
-        if settings.verify_before_gc {
-            self.verify(&mut pause, "before a collection");
+        let mut stopped_heap = unsafe { Pause::new(&heap.spaces, &roots, began) };
+        let pause = &mut stopped_heap;
+
+        // The phases.
+        self.verify(pause, settings.verify_before_gc, "before a collection");
+        let full = self.start_on_old(heap, pause, old_action);
+        if let Some(full) = &full {
+            orders = self.policy.finish_full(orders, before, full);
         }
-        PageKeeper::make_room(heap, kind);
-        match kind {
-            Kind::Young => self.collect_young(heap, &mut pause, request, &mut record),
-            Kind::Full => self.collect_full(heap, &mut pause, inspector, &mut record),
-        }
-        if settings.verify_after_gc {
-            self.verify(&mut pause, "after a collection");
-        }
+        let young = self.collector.collect_young(pause, orders);
+        note_young(&mut record, &young, orders.tenuring_threshold, orders.ages);
+        heap.pressure.after_young(&young);
+        let stopping = record.time_to_safepoint.min(LONGEST_USUAL_STOP);
+        let sample = Sample {
+            allocated: before.eden,
+            threads: allocating.min(Machine::this().processors),
+            pause: stopping + began.elapsed(),
+            fixed_cost: stopping + young.fixed_cost,
+            running,
+        };
+        let growth = record.promoted + born_old;
+        let has_finished_marking = match &full {
+            Some(full) => {
+                pause.merge_phases(Collector::YOUNG_PHASES, "Copy young survivors");
+                (record.workers, record.promoted) = (full.workers, record.promoted + full.promoted);
+                heap.pressure.after_marking(full.census.owned.saturating_sub(young.kept_owned));
+                heap.refusal.set(self.policy.after_full(
+                    [before, self.occupancy(heap)],
+                    full.census,
+                    cause,
+                    sample,
+                ));
+                true
+            }
+            None => {
+                self.policy.after_young([before, self.occupancy(heap)], &young, &record.ages, sample);
+                self.slice(heap, pause, (growth, young.promoted_owned), stop.deadline, &mut record)
+            }
+        };
+        let needs_full = self.secure_room(heap, &mut record);
+        self.verify(pause, settings.verify_after_gc, "after a collection");
+        self.inspect(heap, pause, stop.inspector, kind);
         let doomed;
-        (doomed, record.phases) = pause.finish();
+        (doomed, record.phases) = stopped_heap.finish();
 
-        self.publish_plan(heap);
-        self.pages.release(heap, self.policy.plan, &record);
-        heap.reset_tlabs(stopped, record.before.eden);
-        let plan = self.policy.plan;
-        record.after = heap.usages();
-        record.desired_survivor_size = plan.desired_survivor_size;
-        record.tenuring_threshold = plan.tenuring_threshold;
-        record.max_tenuring_threshold = self.policy.max_tenuring_threshold();
-        // Explicit young collections keep Eden from filling, so nothing else would come for old space.
-        let old_is_due = matches!(request, Request::Minor)
-            && !settings.conc_mark_sweep
-            && self.policy.old_is_due(heap.occupancy()).is_some();
-        heap.world.set_due(old_is_due || heap.is_stressed() || heap.is_refusing.load(Relaxed));
-        self.resumed = Instant::now();
-        (record, doomed)
-    }
-
-    fn choose(&mut self, heap: &Shared, request: Request) -> (Kind, Cause) {
-        let (settings, now) = (heap.config.settings(), heap.occupancy());
-        let by_pressure = heap.pressure.fresh() > heap.off_heap_capacity();
-        let cause = match request {
-            Request::Full(cause) => return (Kind::Full, cause),
-            Request::Inspect { .. } => return (Kind::Full, Cause::HeapInspection),
-            Request::Minor => Cause::Explicit,
-            Request::Idle { .. } => Cause::Idle,
-            Request::Due { .. } if settings.full_gc_a_lot => return (Kind::Full, Cause::Stress),
-            Request::Due { .. } if settings.scavenge_a_lot => Cause::Stress,
-            Request::Due { .. } if by_pressure => Cause::OffHeapPressure,
-            Request::Due { .. } => Cause::AllocationFailure,
-        };
-        let full_cause = if heap.is_refusing.load(Relaxed) {
-            Some(Cause::AllocationFailure)
-        } else if heap.full_is_due.load(Relaxed) {
-            Some(if self.policy.is_overfilled(now) {
-                promotion_failure(settings)
-            } else {
-                Cause::AllocationFailure
-            })
-        } else if matches!(request, Request::Due { .. }) && !settings.conc_mark_sweep {
-            self.policy.old_is_due(now).or_else(|| self.policy.refuse_young(now))
-        } else {
-            self.policy.refuse_young(now)
-        };
-        full_cause.map_or((Kind::Young, cause), |cause| (Kind::Full, cause))
-    }
-
-    fn collect_young(&mut self, heap: &Shared, pause: &mut Pause<'_>, request: Request, record: &mut Record) {
-        let settings = heap.config.settings();
-        let (before, dirty) = (heap.occupancy(), self.collector.dirty_bytes());
-        let wants_cycle = matches!(request, Request::Idle { .. })
-            || (settings.conc_mark_sweep
-                && (settings.scavenge_a_lot || self.policy.old_is_due(before).is_some()));
-        if wants_cycle && !self.collector.is_in_cycle() {
-            self.collector.begin_cycle();
-            self.policy.cycle_started(before);
+        // The plan.
+        self.pages.observe(young_regions, growth, running + sample.pause);
+        if (kind, cause) == (Kind::Full, Cause::Explicit) {
+            self.pages = PageKeeper::default();
         }
-
-        let threshold = self.policy.plan.tenuring_threshold;
-        let result = self.collector.collect_young(pause, threshold);
-        heap.pressure.after_young(&result);
-        record.workers = result.workers;
-        record.promoted = result.promoted.iter().sum();
-        record.survivor_overflow = result.promoted.iter().take(threshold.into()).sum();
-        record.ages = one_collection_older(&result.kept);
-        let sample = self.sample(record);
-        let YoungResult { promoted, kept, searched, cleared_links, .. } = result;
-        let work = YoungWork { promoted, kept, dirty, searched, cleared_links };
-        self.policy.after_young(before, heap.occupancy(), &work, &record.ages, sample);
-        record.promotion_failed = self.policy.is_overfilled(heap.occupancy());
-        heap.full_is_due.store(record.promotion_failed, Relaxed);
-        self.advance_cycle(heap, pause, request, sample.pause, record);
+        self.resumed = Instant::now();
+        self.publish(heap);
+        heap.reset_tlabs(stopped, usages.eden);
+        self.note_plan(heap, &mut record);
+        // Explicit young collections keep Eden from filling, so nothing else would come for the old generation.
+        let old_is_due =
+            stop.request == Request::Minor && self.policy.full_is_due(self.occupancy(heap)).is_some();
+        heap.world.set_due(old_is_due || settings.is_stressed() || heap.refusal.is_refusing());
+        let trim =
+            if kind == Kind::Full { usize::MAX } else { self.policy.trim_step().max(record.allocated) };
+        Aftermath { record, doomed, has_finished_marking, needs_full, trim }
     }
 
-    /// Gives a cycle, if there is one, its slice after a young collection that took `copying`.
-    fn advance_cycle(
+    fn verify(&self, pause: &mut Pause<'_>, is_wanted: bool, when: &str) {
+        if is_wanted {
+            self.collector.verify(&Snapshot::new(pause), when);
+            pause.end_phase("Verify");
+        }
+    }
+
+    /// What comes before the young collection.
+    fn start_on_old(
         &mut self,
         heap: &Shared,
         pause: &mut Pause<'_>,
-        request: Request,
-        copying: Duration,
-        record: &mut Record,
-    ) {
-        // What is left of the budget, but enough to make progress when the copying took it all.
-        let budget = heap.config.settings().max_pause.unwrap_or(DEFAULT_SLICE);
-        let mut deadline = record.started + copying.saturating_add(budget / 3).max(budget.mul_f64(0.7));
-        if let Request::Idle { deadline: end_of_idle } = request {
-            deadline = deadline.min(end_of_idle);
-        }
-        // SAFETY: this pause began with a young collection.
-        if let Some((step, finished)) = unsafe { self.collector.advance_cycle(pause, deadline) } {
-            pause.end_phase(step.name());
-            record.cycle_step = Some(step);
-            if let Some(finished) = finished {
-                heap.pressure.after_marking(finished.owned);
-                self.policy.cycle_finished(heap.occupancy(), finished.live, finished.owned);
+        action: OldAction,
+    ) -> Option<FullResult> {
+        match action {
+            OldAction::Continue => {}
+            OldAction::StartCycle => self.collector.begin_cycle(pause),
+            OldAction::CancelCycle => self.collector.cancel_cycle(pause),
+            OldAction::Collect(compaction) => {
+                let (room, recent) = (heap.config.settings().max_size, self.policy.recently_promoted());
+                return Some(self.collector.collect_old(pause, compaction, room, recent));
             }
         }
+        None
     }
 
-    fn collect_full(
+    /// Gives a cycle, if there is one, its slice after a young collection. Returns whether that ended the sweep.
+    fn slice(
+        &mut self,
+        heap: &Shared,
+        pause: &mut Pause<'_>,
+        growth: (usize, usize),
+        end_of_idle: Option<Instant>,
+        record: &mut Record,
+    ) -> bool {
+        if self.collector.cycle_phase() == CyclePhase::Idle {
+            return false;
+        }
+        let now = Instant::now();
+        let orders = self.policy.slice(self.occupancy(heap), growth, now - record.started);
+        let deadline = end_of_idle.into_iter().fold(now + orders.time, Instant::min);
+        let slice = Slice { deadline, quota: orders.quota, sparseness: orders.sparseness };
+        // SAFETY: this pause began with a young collection.
+        let Some(result) = (unsafe { self.collector.advance_cycle(pause, slice) }) else { return false };
+        let time = pause.end_phase(result.step.name());
+        record.cycle_step.get_or_insert(result.step);
+        record.cycle_work = result.work;
+        result.census.inspect(|census| heap.pressure.after_marking(census.owned));
+        self.policy.after_slice(self.occupancy(heap), result.work, time, result.census);
+        result.census.is_some()
+    }
+
+    /// Sees to it that the program can fill Eden again. Returns whether that takes a full collection first.
+    fn secure_room(&mut self, heap: &Shared, record: &mut Record) -> bool {
+        let (spaces, max_size) = (&heap.spaces, heap.config.settings().max_size);
+        // A quarter of each region may go unused, and allocation goes on a little before the next safepoint.
+        let promise = |policy: &Policy| spaces.pool.promise_regions(policy.plan.eden / (REGION / 4 * 3) + 2);
+        if record.kind == Kind::Young {
+            record.promotion_failed = self.policy.is_overfilled(self.occupancy(heap));
+            if promise(&self.policy).is_err() {
+                heap.refusal.note_failure();
+            }
+            return record.promotion_failed || heap.refusal.is_out_of_room();
+        }
+        while let Err(error) = promise(&self.policy) {
+            if !self.policy.halve_young() {
+                heap.refusal.set(Some(OutOfMemory::system(self.policy.plan.eden, &error)));
+                break;
+            }
+        }
+        if spaces.old.usage().footprint + self.policy.plan.eden > max_size + HUGE_PAGE {
+            spaces.old.discard_ends(&spaces.pool);
+        }
+        false
+    }
+
+    fn inspect(
         &mut self,
         heap: &Shared,
         pause: &mut Pause<'_>,
         inspector: Option<Inspector<'_>>,
-        record: &mut Record,
+        kind: Kind,
     ) {
-        let result = self.collector.collect_full(pause, self.policy.recently_promoted());
-        self.policy.note_recent_survival(result.recent_survival);
-        heap.pressure.after_full(result.owned);
-        heap.full_is_due.store(false, Relaxed);
-        (record.workers, record.promoted) = (result.workers, result.promoted);
-        let refusal = self.policy.after_full(result.live, result.owned, record.cause, self.sample(record));
-        heap.is_refusing.store(refusal.is_some(), Relaxed);
-        *heap.refusal.lock() = refusal;
-        // SAFETY: the collection has just ended.
-        let live = unsafe { Compacted::new(pause, result.live) };
-        let dumped = heap.is_refusing.load(Relaxed) && heap.observer.dump_out_of_memory(&live);
-        if inspector.map(|inspector| inspector(&live)).is_some() || dumped {
-            pause.end_phase("Inspect");
+        let wants_dump =
+            kind == Kind::Full && heap.refusal.is_refusing() && heap.observer.wants_out_of_memory_dump();
+        if wants_dump || inspector.is_some() {
+            self.collector.inspect(pause, |live| {
+                if wants_dump {
+                    heap.observer.dump_out_of_memory(live);
+                }
+                inspector.into_iter().for_each(|inspector| inspector(live));
+            });
         }
-    }
-
-    fn sample(&self, record: &Record) -> Sample {
-        let stopped = record.started + record.time_to_safepoint;
-        Sample {
-            allocated: record.before.eden.used,
-            threads: self.threads,
-            pause: stopped.elapsed(),
-            running: stopped - self.resumed,
-        }
-    }
-
-    fn verify(&mut self, pause: &mut Pause<'_>, when: &str) {
-        self.collector.verify(&Snapshot::new(pause), when);
-        pause.end_phase("Verify");
     }
 
     /// Hands the policy's plan to the mutators.
-    pub fn publish_plan(&self, heap: &Shared) {
-        let (settings, spaces, plan) = (heap.config.settings(), &heap.spaces, self.policy.plan);
-        let others = plan.old_limit.max(spaces.old.filled().len()) + 2 * plan.survivor;
+    pub fn publish(&self, heap: &Shared) {
+        let (settings, spaces, plan, now) =
+            (heap.config.settings(), &heap.spaces, self.policy.plan, self.occupancy(heap));
+        let others = (settings.max_size - plan.eden).max(now.old.used + now.survivor);
         let limit = (settings.max_size + settings.overflow_allowance).saturating_sub(others);
-        spaces.eden.bump.resize(plan.eden.min(limit), limit);
-        spaces.survivors.iter().for_each(|survivor| survivor.bump.resize(plan.survivor, plan.survivor));
-        heap.old_capacity.store(plan.old_capacity, Relaxed);
-        heap.old_limit.store(plan.old_limit, Relaxed);
-        heap.old_off_heap_limit.store(plan.old_off_heap_limit, Relaxed);
-        heap.is_marking.store(self.collector.is_marking(), Relaxed);
+        spaces.eden.budget.resize(plan.eden.min(limit), limit);
+        spaces.survivors.iter().for_each(|survivor| survivor.budget.resize(plan.survivor, plan.survivor));
+        spaces.pool.set_residency(self.pages.residency(plan, now.old, settings.max_size));
+        heap.allocator.reset();
+        heap.limits.set(plan, now.cycle == CyclePhase::Marking);
+        heap.alarms.set(self.resumed, self.policy.timers(now), now.has_old_destructors, self.policy.live());
+    }
+
+    fn note_plan(&self, heap: &Shared, record: &mut Record) {
+        record.after = heap.usages();
+        record.desired_survivor_size = self.policy.plan.desired_survivor_size;
+        record.tenuring_threshold = self.policy.plan.tenuring_threshold;
+        record.max_tenuring_threshold = self.policy.max_tenuring_threshold();
+    }
+
+    fn occupancy(&self, heap: &Shared) -> Occupancy {
+        Occupancy {
+            eden: heap.spaces.eden.budget.used(),
+            large_in_eden: heap.allocator.large_in_eden(),
+            survivor: heap.spaces.survivor().budget.used(),
+            old: heap.spaces.old.usage(),
+            fresh_off_heap: heap.pressure.fresh(),
+            old_off_heap: heap.pressure.old(),
+            cycle: self.collector.cycle_phase(),
+            has_old_destructors: self.collector.has_old_destructors(),
+        }
     }
 }
 
-pub(super) fn promotion_failure(settings: &Settings) -> Cause {
-    if settings.conc_mark_sweep { Cause::ConcurrentModeFailure } else { Cause::PromotionFailure }
-}
-
-fn one_collection_older(kept: &Ages) -> Ages {
-    let mut ages = Ages::default();
-    kept.iter().enumerate().for_each(|(age, bytes)| ages[(age + 1).min(kept.len() - 1)] += bytes);
-    ages
+fn note_young(record: &mut Record, young: &YoungResult, threshold: u8, has_aged: bool) {
+    record.workers = young.workers;
+    record.promoted = young.promoted.iter().sum();
+    record.survivor_overflow = young.promoted.iter().take(threshold.into()).sum();
+    record.evacuated = young.evacuated;
+    record.cycle_step = (young.evacuated_regions > 0).then_some(CycleStep::Mixed);
+    record.ages = Ages::default();
+    for (age, bytes) in young.kept.iter().enumerate() {
+        record.ages[(age + usize::from(has_aged)).min(young.kept.len() - 1)] += bytes;
+    }
 }

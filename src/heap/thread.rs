@@ -7,23 +7,27 @@ use std::sync::Weak;
 use std::thread;
 
 use super::Shared;
+use super::tlabs::Homes;
+use crate::object::Object;
 use crate::os::Span;
 use crate::policy::TlabSizing;
+use crate::remset::Logs;
 use crate::roots::RootStack;
-use crate::space::Logs;
 use crate::sync::Arc;
 use crate::world::Member;
 
 pub(crate) struct Local {
     /// The free part of the TLAB. While the thread is inside, its mutator has the true start.
     pub tlab: Span,
-    /// What is left of the part of Eden that was set aside for this thread's TLABs.
-    pub home: Span,
-    pub home_tlab_size: usize,
+    /// The same for objects that never move.
+    pub(super) fixed: Span,
+    pub(super) homes: Homes,
     pub sizing: TlabSizing,
     pub logs: Logs,
-    /// Off-heap bytes of new objects that the heap has not been told of yet.
-    pub uncharged: usize,
+    /// The latest object with a destructor since the last collection, unless `add_pressure` has charged it.
+    pub unhinted: Option<Object>,
+    /// What `add_pressure` was told when there was no such object.
+    pub early_hint: usize,
     pub roots: Arc<RootStack>,
 }
 
@@ -77,11 +81,12 @@ impl Attachment {
         };
         let create = |threads| Local {
             tlab: Span::EMPTY,
-            home: Span::EMPTY,
-            home_tlab_size: 0,
-            sizing: TlabSizing::new(settings, heap.spaces.eden.bump.capacity(), threads),
+            homes: Homes::default(),
+            fixed: Span::EMPTY,
+            sizing: TlabSizing::new(settings, heap.spaces.eden.budget.capacity(), threads),
             logs: Logs::default(),
-            uncharged: 0,
+            unhinted: None,
+            early_hint: 0,
             roots: Arc::clone(&roots),
         };
         let member = heap.world.join(name, reuse, create);

@@ -1,70 +1,106 @@
 //! Where a thread's next TLAB comes from.
 //!
-//! When several threads allocate busily, each gets a *home*: about the same part of Eden after every
-//! collection, which is then still in its own core's cache and not in another's.
+//! A TLAB is charged to Eden's budget whole, and handed out in pieces if it meets the end of a region. When
+//! several threads allocate busily, each gets *homes*: regions to itself, and the same ones after every
+//! collection, which are then still in its own core's cache and not in another's.
 
+use super::allocate::Failure;
 use super::{Local, Shared};
 use crate::config::Machine;
 use crate::observe::Usage;
-use crate::os::{Span, WORD};
-use crate::sync::Ordering::Relaxed;
+use crate::os::{Address, Span};
+use crate::space::{REGION, Young};
 use crate::world::Stopped;
 
-/// The rest of Eden is for whoever uses up its home first, and for the quiet threads.
-const SHARE_IN_HOMES: f32 = 0.875;
-/// Each TLAB cut from a home writes to a counter that all threads share, so they are few.
-const TLABS_PER_HOME: usize = 4;
+/// A thread's own part of Eden, beyond its TLAB.
+#[derive(Default)]
+pub(super) struct Homes {
+    /// What is left of the TLAB's budget, for its next piece.
+    credit: usize,
+    is_busy: bool,
+    /// What is left of the region that it has to itself.
+    rest: Span,
+    /// The regions that it had lately, and how many it has had since the last collection.
+    regions: Vec<Address>,
+    count: usize,
+}
 
 impl Shared {
-    /// Room for `size` bytes, and for a new TLAB of `wanted` in all if that is given.
-    pub(super) fn take_from_eden(
-        &self,
-        local: &mut Local,
-        size: usize,
-        wanted: Option<usize>,
-    ) -> Option<Span> {
-        let (eden, home) = (&self.spaces.eden, &mut local.home);
-        let buffer = if size <= home.len() {
-            let bytes = wanted.map_or(size, |_| (size + local.home_tlab_size).min(home.len()));
-            self.left_in_homes.fetch_sub(bytes, Relaxed);
-            Span::at(home.take(bytes)?, bytes)
-        } else {
-            eden.carve(&self.spaces.memory, size, wanted.unwrap_or(size))?
+    /// Room for a small object that the fast path did not place.
+    pub(super) fn allocate_in_eden(&self, local: &mut Local, size: usize) -> Result<Address, Failure> {
+        if let Some(place) = local.tlab.take(size) {
+            return Ok(place);
+        }
+        let refill = local.sizing.refill(size, local.tlab.len());
+        let mut buffer = match refill {
+            Some(wanted) => self.next_piece(&mut local.homes, size, wanted)?,
+            None => self.take_shared(false, (size, size))?,
         };
         local.sizing.took(buffer.len());
-        if buffer.end - eden.extent.span.start > eden.bump.capacity() {
-            self.request_collection();
+        if buffer.start.get().is_multiple_of(REGION) {
+            self.check_alarms(!local.logs.droppable.is_empty());
         }
-        Some(buffer)
+        let place = buffer.take(size).expect("it was carved to fit");
+        if refill.is_some() {
+            local.tlab = buffer;
+        }
+        Ok(place)
     }
 
-    pub(super) fn eden_used(&self) -> usize {
-        self.spaces.eden.bump.used().saturating_sub(self.left_in_homes.load(Relaxed))
+    /// Between `least` and `wanted` bytes of a region that threads share.
+    pub(super) fn take_shared(&self, fixed: bool, (least, wanted): (usize, usize)) -> Result<Span, Failure> {
+        let eden = &self.spaces.eden;
+        let bytes = eden.budget.take(least, wanted).ok_or(Failure::AllowanceExhausted)?;
+        let buffer = eden.carve(&self.spaces.pool, fixed, least, bytes);
+        eden.budget.give_back(bytes - buffer.as_ref().map_or(0, |buffer| buffer.len()));
+        Ok(buffer?)
+    }
+
+    fn next_piece(&self, homes: &mut Homes, least: usize, wanted: usize) -> Result<Span, Failure> {
+        let (eden, pool) = (&self.spaces.eden, &self.spaces.pool);
+        if homes.credit < least {
+            eden.budget.give_back(std::mem::take(&mut homes.credit));
+            homes.credit = eden.budget.take(least, wanted).ok_or(Failure::AllowanceExhausted)?;
+        }
+        let piece = if homes.is_busy {
+            if homes.rest.len() < least {
+                homes.rest = eden.take_region(pool, homes.regions.get(homes.count).copied())?;
+                match homes.regions.get_mut(homes.count) {
+                    Some(home) => *home = homes.rest.start,
+                    None => homes.regions.push(homes.rest.start),
+                }
+                homes.count += 1;
+            }
+            // SAFETY: it is the rest of this thread's region.
+            unsafe { Young::cut(&mut homes.rest, homes.credit) }
+        } else {
+            eden.carve(pool, false, least, homes.credit)?
+        };
+        homes.credit -= piece.len();
+        Ok(piece)
     }
 
     /// After a collection that found Eden as `before`, takes every TLAB away and sizes the next ones.
     pub(super) fn reset_tlabs(&self, stopped: &mut Stopped<'_, Local>, before: Usage) {
-        let (settings, eden) = (self.config.settings(), &self.spaces.eden);
-        let resizes = settings.use_tlab && settings.resize_tlab;
-        let least_share = 0.25 / Machine::this().processors as f32;
-        let mut busy = Vec::new();
+        let (settings, capacity) = (self.config.settings(), self.spaces.eden.budget.capacity());
+        // A busy thread has a fair part of one core's share, and would fill most of a region.
+        let least_share =
+            (0.25 / Machine::this().processors as f32).max(REGION as f32 / 2.0 / capacity as f32);
+        let mut busy = 0;
         for (_, local) in stopped.members() {
-            (local.tlab, local.home, local.uncharged) = (Span::EMPTY, Span::EMPTY, 0);
             let has_taken = local.sizing.has_taken();
-            local.sizing.end_period(before, resizes.then_some(eden.bump.capacity()));
-            if has_taken && local.sizing.share() >= least_share {
-                busy.push(local);
+            local.sizing.end_period(before);
+            let (homes, is_busy) = (&mut local.homes, has_taken && local.sizing.share() >= least_share);
+            homes.regions.truncate(homes.count + 1);
+            (homes.credit, homes.rest, homes.count, homes.is_busy) = (0, Span::EMPTY, 0, is_busy);
+            (local.tlab, local.fixed, local.unhinted) = (Span::EMPTY, Span::EMPTY, None);
+            busy += usize::from(is_busy);
+        }
+        for (_, local) in stopped.members() {
+            local.homes.is_busy &= busy > 1;
+            if settings.use_tlab && settings.resize_tlab {
+                local.sizing.resize(capacity, local.homes.is_busy);
             }
         }
-        if resizes && busy.len() > 1 && before.used > before.capacity / 2 {
-            let total: f32 = busy.iter().map(|local| local.sizing.share()).sum();
-            for local in busy {
-                let share = local.sizing.share() / total.max(1.0) * SHARE_IN_HOMES;
-                let bytes = (share * eden.bump.capacity() as f32) as usize / WORD * WORD;
-                local.home = eden.carve(&self.spaces.memory, bytes, bytes).unwrap_or(Span::EMPTY);
-                local.home_tlab_size = (bytes / TLABS_PER_HOME).next_multiple_of(WORD);
-            }
-        }
-        self.left_in_homes.store(eden.bump.used(), Relaxed);
     }
 }

@@ -1,13 +1,18 @@
 //! Making objects. Nothing here collects.
 
+use std::panic::Location;
+
 use super::Mutator;
 use crate::collect::Vtable;
 use crate::error::OutOfMemory;
-use crate::object::{Body, Header, Object};
+use crate::heap::{Order, Placement};
+use crate::object::{Alignment, Body, Header, Object};
 use crate::os::Address;
+use crate::space::State;
 
-/// A thread tells the heap of off-heap bytes in lots of this size.
-const CHARGE_BATCH: usize = 16 << 10;
+/// Reading the clock costs about as much as a destructor, so it is read for each of the first this many
+/// objects that have one, and from then on once in this many.
+const DESTRUCTORS_PER_LOOK: usize = 16;
 
 impl Mutator {
     /// Makes an object of kind `B` with `length` elements. `fill` writes all but the header, and
@@ -18,14 +23,20 @@ impl Mutator {
     /// The size does not overflow; [`Self::check_size`] shows that. `fill` leaves a valid `B`, whose
     /// pointers are into this heap.
     #[inline(always)]
+    #[track_caller]
     pub(crate) unsafe fn create<B: Body>(
         &self,
+        placement: Placement,
         length: usize,
         fill: impl FnOnce(Address) -> usize,
     ) -> Result<Address, OutOfMemory> {
         let size = B::SHAPE.size(length);
         let mut place = self.cursor.get();
-        if place.get() + size <= self.limit.get().get() {
+        if B::ALIGNMENT.padding() > 0 {
+            place = self.allocate_specially(size, B::ALIGNMENT, Placement::Fixed)?;
+        } else if placement != Placement::Usual {
+            place = self.allocate_specially(size, B::ALIGNMENT, placement)?;
+        } else if place.get() + size <= self.limit.get().get() {
             self.cursor.set(place + size);
         } else {
             place = self.allocate_slowly(size)?;
@@ -48,12 +59,33 @@ impl Mutator {
         if bytes <= 1 << 20 { Ok(()) } else { self.heap().check_request(bytes) }
     }
 
+    /// How much of `capacity` a collection may fill without asking the heap. While that is out of memory, it
+    /// is none, or the spare capacity that took the heap past its maximum would hide the error.
+    #[inline(always)]
+    pub(crate) fn usable(&self, capacity: usize) -> usize {
+        capacity & self.capacity_mask
+    }
+
     #[cold]
     #[inline(never)]
-    pub(super) fn allocate_slowly(&self, size: usize) -> Result<Address, OutOfMemory> {
+    #[track_caller]
+    fn allocate_slowly(&self, size: usize) -> Result<Address, OutOfMemory> {
+        self.allocate_specially(size, Alignment::WORD, Placement::Usual)
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn allocate_specially(
+        &self,
+        size: usize,
+        alignment: Alignment,
+        placement: Placement,
+    ) -> Result<Address, OutOfMemory> {
+        let order =
+            Order { size, alignment, placement, thread: self.member().name(), caller: Location::caller() };
         self.with_local(|local| {
             local.tlab.start = self.cursor.get();
-            let place = self.heap().allocate(local, self.member().name(), size);
+            let place = self.heap().allocate(local, order);
             self.expose_tlab(local.tlab);
             place
         })
@@ -61,28 +93,41 @@ impl Mutator {
 
     #[inline]
     fn list_for_drop(&self, object: Object, owned: usize) {
-        self.with_local(|local| local.logs.droppable.push(object));
-        self.recharge(object.address().get(), 0, owned);
+        let is_young = State::of(object).is_young();
+        let (count, has_hint) = self.with_local(|local| {
+            // An old one is found by its region.
+            if is_young {
+                local.logs.droppable.push(object);
+            }
+            local.unhinted = Some(object);
+            (local.logs.droppable.len(), local.early_hint > 0)
+        });
+        self.charge(!is_young, owned as isize);
+        if has_hint || count < DESTRUCTORS_PER_LOOK || count.is_multiple_of(DESTRUCTORS_PER_LOOK) {
+            self.attach_hint();
+            self.heap().check_alarms(true);
+        }
     }
 
-    /// Young objects own `bytes` more off-heap.
-    #[inline]
-    pub(crate) fn charge(&self, bytes: usize) {
+    /// Reports `bytes` that the object with a destructor that this thread made last owns where the library
+    /// cannot see them, such as in a `#[trace(skip)]` field. If that object has been reported on already, or a
+    /// collection has run since, they are charged to the next one.
+    ///
+    /// They then count, in [`HeapStats::off_heap`](crate::HeapStats::off_heap) too, for as long as it lives.
+    /// Dead objects are freed without this; it makes a collection due sooner and more predictably.
+    pub fn add_pressure(&self, bytes: usize) {
+        self.with_local(|local| local.early_hint = local.early_hint.saturating_add(bytes));
+        self.attach_hint();
+        self.charge(false, bytes.try_into().unwrap_or(isize::MAX));
+    }
+
+    fn attach_hint(&self) {
         self.with_local(|local| {
-            local.uncharged = local.uncharged.saturating_add(bytes);
-            if local.uncharged >= CHARGE_BATCH {
-                self.heap()
-                    .charge_young(std::mem::take(&mut local.uncharged).try_into().unwrap_or(isize::MAX));
+            if local.early_hint > 0
+                && let Some(object) = local.unhinted.take()
+            {
+                local.logs.hints.push((object, std::mem::take(&mut local.early_hint)));
             }
         });
-    }
-
-    /// Reports `bytes` that new objects own where the library cannot see them, such as in a
-    /// `#[trace(skip)]` field, so that a collection falls due in time to free them.
-    ///
-    /// What a `Vec`, `String`, `Box` or map owns is counted without this.
-    pub fn add_pressure(&self, bytes: usize) {
-        self.heap().pressure.hint(bytes.try_into().unwrap_or(isize::MAX));
-        self.charge(bytes);
     }
 }

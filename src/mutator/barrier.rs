@@ -1,8 +1,9 @@
 //! The write barrier.
 //!
 //! ```text
-//! if the pointer is young (or a cycle is marking and has not marked it) and the cell is not young:
-//!     dirty the cell's card, or log its block if it is off-heap
+//! if the cell is not young, and the pointer is young, or leads into a candidate for evacuation,
+//! or a cycle is marking and has not marked its target:
+//!     dirty the cell's card, or log its block if it is outside the heap
 //! ```
 //!
 //! No collection can fall between a store and its barrier, so their order does not matter.
@@ -10,18 +11,17 @@
 use std::mem::needs_drop;
 
 use super::Mutator;
+use crate::object::Object;
 use crate::os::{Address, Span};
+use crate::space::State;
 use crate::trace::{Shape, Trace, Tracer, Visitor};
-
-/// With a pause goal, a collection falls due when one thread has dirtied this many cards.
-const CARDS_IN_SHORT_PAUSES: usize = 16 << 10;
 
 impl Mutator {
     /// `value` is being stored at `position`, which lies inside the cell or unit that will hold it.
     #[inline(always)]
     pub(crate) fn barrier<T: Trace>(&self, position: usize, value: &mut T) {
         if needs_drop::<T>() {
-            // It may own any number of pointers, and off-heap cells.
+            // It may own any number of pointers, and cells outside the heap.
             self.barrier_for_any::<T>(position);
         } else {
             Barrier { mutator: self, position }.visit(value);
@@ -38,63 +38,56 @@ impl Mutator {
 
     #[inline(always)]
     pub(crate) fn is_young(&self, position: usize) -> bool {
-        position.wrapping_sub(self.young_start) < self.young_size
+        State::at(position).is_young()
     }
 
     #[inline(never)]
-    fn remember_pointer(&self, position: usize, target: Address) {
-        if target.get() >= self.young_start || !self.heap().spaces.memory.marks().is_set(target) {
-            self.log_write(position);
+    fn remember_pointer(&self, position: usize, target: Object) {
+        let holder = State::at(position);
+        if !holder.is_young()
+            && (State::of(target).has(State::YOUNG | State::CANDIDATE) || !target.is_marked())
+        {
+            self.log_write(position, holder);
         }
     }
 
     #[inline(never)]
     fn remember(&self, position: usize) {
-        self.log_write(position);
+        self.log_write(position, State::at(position));
     }
 
     #[inline(always)]
-    fn log_write(&self, position: usize) {
-        let memory = &self.heap().spaces.memory;
+    fn log_write(&self, position: usize, holder: State) {
         self.with_local(
             #[inline(always)]
             |local| {
-                if !memory.heap.contains(position) {
-                    return local.logs.off_heap_writes.insert(position);
+                if holder.is_outside_heap() {
+                    return local.logs.outside_writes.insert(position);
                 }
-                memory.cards().write(memory.heap.start.with(position), &mut local.logs.cards);
+                // SAFETY: it is in the heap and not young, and this thread can reach it.
+                unsafe { local.logs.cards.write(position) }
                 self.limit_dirty_cards(local.logs.cards.len());
             },
         );
     }
 
-    /// The units of one old object, from the one at `first` to the one at `last`, may be changed in any way.
-    pub(crate) fn remember_units(&self, first: usize, last: usize) {
-        let memory = &self.heap().spaces.memory;
-        let units = Span { start: memory.heap.start.with(first), end: memory.heap.start.with(last + 1) };
+    /// The units that start in `units` may be changed in any way.
+    ///
+    /// # Safety
+    ///
+    /// They are part of one live old object.
+    pub(crate) unsafe fn remember_units(&self, units: Span) {
         self.with_local(|local| {
-            memory.cards().write_span(units, &mut local.logs.cards);
+            // SAFETY: the caller's promise.
+            unsafe { local.logs.cards.write_span(units) }
             self.limit_dirty_cards(local.logs.cards.len());
         });
     }
 
     #[inline(always)]
     fn limit_dirty_cards(&self, logged: usize) {
-        if logged >= CARDS_IN_SHORT_PAUSES && self.heap().config.settings().conc_mark_sweep {
+        if logged >= self.heap().limits.dirty_cards.get() {
             self.heap().request_collection();
-        }
-    }
-
-    /// What the cell at `position` owns off-heap has changed from `before` to `after` bytes.
-    #[inline]
-    pub(crate) fn recharge(&self, position: usize, before: usize, after: usize) {
-        if before == after {
-            return;
-        }
-        if !self.is_young(position) && self.heap().spaces.memory.heap.contains(position) {
-            self.heap().charge_old(after.wrapping_sub(before) as isize);
-        } else {
-            self.charge(after.saturating_sub(before));
         }
     }
 }
@@ -107,8 +100,10 @@ struct Barrier<'a> {
 impl Tracer for Barrier<'_> {
     #[inline(always)]
     fn edge(&mut self, target: &mut Address, _shape: Option<Shape>) {
-        if target.get() >= self.mutator.barrier_floor && !self.mutator.is_young(self.position) {
-            self.mutator.remember_pointer(self.position, *target);
+        // SAFETY: a traced pointer leads to an object.
+        let target = unsafe { Object::at(*target) };
+        if State::of(target).has(self.mutator.watched) {
+            self.mutator.remember_pointer(self.position, target);
         }
     }
 }

@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::Mutator;
 use crate::error::OutOfMemory;
-use crate::heap::{Request, Shared};
+use crate::heap::Shared;
 use crate::observe::Cause;
+use crate::policy::Request;
 
 impl Mutator {
     /// Whether [`safepoint`](Self::safepoint) has anything to do.
@@ -41,12 +42,14 @@ impl Mutator {
     ///
     /// If the old generation might not hold the survivors, it collects both instead.
     pub fn collect_minor(&mut self) {
-        self.outside(|heap| heap.collect(Request::Minor, None));
+        self.outside(|heap| heap.collect(Request::Minor));
     }
 
     /// Collects and compacts the whole heap now, and runs the destructors of what died.
+    ///
+    /// Young objects stay young, as far as they fit the survivor space.
     pub fn collect_full(&mut self) {
-        self.outside(|heap| heap.collect(Request::Full(Cause::Explicit), None));
+        self.outside(|heap| heap.collect(Request::Full(Cause::Explicit)));
     }
 
     /// Spends up to `idle` on marking and sweeping the old generation, in short pauses, so that later
@@ -59,24 +62,24 @@ impl Mutator {
         self.outside(|heap| heap.collect_until(deadline))
     }
 
-    /// Checks that `bytes` more of live data fit the maximum heap size, collecting if it must.
+    /// Makes sure that `bytes` more can be allocated before the next safepoint, collecting if it must.
     ///
     /// Call it before a request whose size an untrusted script chooses. Other threads may still take
     /// the room.
     ///
     /// # Errors
     ///
-    /// If they do not fit even after a full collection.
+    /// If even after a full collection they do not fit the maximum heap size, or the system refuses them.
     pub fn reserve(&mut self, bytes: usize) -> Result<(), OutOfMemory> {
         self.heap().check_request(bytes as u128)?;
         self.safepoint();
         for request in [Request::Minor, Request::Full(Cause::AllocationFailure)] {
-            if self.heap().has_room(bytes).is_ok() {
+            if self.heap().promise(bytes).is_ok() {
                 return Ok(());
             }
-            self.outside(|heap| heap.collect(request, None));
+            self.outside(|heap| heap.collect(request));
         }
-        self.heap().has_room(bytes)
+        self.heap().promise(bytes)
     }
 }
 

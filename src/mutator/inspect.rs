@@ -4,9 +4,9 @@ use std::io;
 use std::path::Path;
 
 use super::Mutator;
-use crate::collect::Compacted;
-use crate::heap::{Heap, Request};
-use crate::observe::{Cause, DumpFile, Histogram};
+use crate::collect::Live;
+use crate::heap::Heap;
+use crate::observe::{DumpFile, Histogram};
 
 impl Mutator {
     /// Runs a full collection, and counts the objects of each type that survive it.
@@ -40,10 +40,9 @@ impl Mutator {
         self.inspect(|live| file.write(live)).map(drop)
     }
 
-    fn inspect<T>(&mut self, mut look: impl FnMut(&Compacted<'_>) -> T) -> T {
+    fn inspect<T>(&mut self, mut look: impl FnMut(&Live<'_>) -> T) -> T {
         let mut seen = None;
-        let request = Request::Full(Cause::HeapInspection);
-        self.outside(|heap| heap.collect(request, Some(&mut |live| seen = Some(look(live)))));
+        self.outside(|heap| heap.inspect(None, &mut |live| seen = Some(look(live))));
         seen.expect("an explicit collection is retried until it is done")
     }
 }

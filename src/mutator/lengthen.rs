@@ -1,38 +1,32 @@
-//! Growing an object where it lies, which spares a vector a copy and leaves no garbage.
+//! Growing a vector's buffer without the usual costs: where it lies, or without scanning it again.
 
 use super::Mutator;
+use crate::object::Object;
 use crate::os::Span;
+use crate::space::{LARGEST_SMALL_OBJECT, REGION};
 
 impl Mutator {
-    /// Makes `object` `size` bytes long, if it is in Eden with nothing after it, and says whether it did.
+    /// Makes `object` `size` bytes long, if it is the last in the TLAB and that has room, and says whether it did.
     #[inline]
     pub(crate) fn lengthen(&self, object: Span, size: usize) -> bool {
-        let eden = &self.heap().spaces.eden;
-        if !eden.extent.span.contains(object.start.get()) || size >= self.heap().pretenure_size {
-            return false;
+        let is_done = object.end == self.cursor.get()
+            // Otherwise the TLAB merely starts where another region ends.
+            && !object.end.get().is_multiple_of(REGION)
+            && size <= LARGEST_SMALL_OBJECT.min(self.heap().allocator.pretenure_size - 1)
+            && size - object.len() <= self.limit.get() - object.end;
+        if is_done {
+            self.cursor.set(object.start + size);
         }
-        let more = size - object.len();
-        if object.end == self.cursor.get() {
-            if more <= self.limit.get() - object.end {
-                self.cursor.set(object.end + more);
-                return true;
-            }
-            self.return_tlab();
-        }
-        // If another thread gets in between, the bytes are merely wasted.
-        object.end == eden.filled().end && self.allocate_slowly(more) == Ok(object.end)
+        is_done
     }
 
-    /// Gives the rest of the TLAB back, if it is at the top of Eden.
-    #[cold]
-    fn return_tlab(&self) {
-        let eden = &self.heap().spaces.eden;
-        self.with_local(|local| {
-            if local.tlab.end == eden.filled().end {
-                eden.give_back(Span { start: self.cursor.get(), end: local.tlab.end });
-                local.tlab = Span::EMPTY;
-                self.expose_tlab(local.tlab);
-            }
-        });
+    /// The next pause gives `to` the cards of `from`, in place of a barrier for each element, and frees `from`.
+    ///
+    /// # Safety
+    ///
+    /// Both are large and old. `to` is longer, and has taken over the contents of `from` at the same offsets.
+    /// `from` is empty, and nothing points to it any more.
+    pub(crate) unsafe fn outgrow(&self, from: Object, to: Object) {
+        self.with_local(|local| local.logs.outgrown.push((from, to)));
     }
 }

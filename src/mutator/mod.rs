@@ -2,6 +2,7 @@
 
 mod allocate;
 mod barrier;
+mod charge;
 mod collect;
 mod global;
 mod inspect;
@@ -14,6 +15,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::ptr::NonNull;
 
+pub(crate) use charge::credit;
 pub use global::Global;
 pub use isolate::{Isolate, IsolateState};
 pub use meta::{Meta, Symbol};
@@ -23,7 +25,7 @@ use crate::heap::{Attachment, Heap, Local, Shared};
 use crate::observe::HeapStats;
 use crate::os::{Address, Span};
 use crate::roots::{Chain, RootStack};
-use crate::sync::Ordering::Relaxed;
+use crate::space::{LARGEST_SMALL_OBJECT, State};
 use crate::world::Member;
 
 crate::sync::thread_local! {
@@ -39,10 +41,10 @@ pub struct Mutator {
     /// The part of the TLAB that allocation may use without asking.
     cursor: Cell<Address>,
     limit: Cell<Address>,
-    /// Storing a pointer below this needs no record.
-    barrier_floor: usize,
-    young_start: usize,
-    young_size: usize,
+    /// Storing a pointer into a region with none of these flags needs no record.
+    watched: State,
+    /// All ones, or zero while the heap is out of memory.
+    capacity_mask: usize,
     heap: NonNull<Shared>,
     member: NonNull<Member<Local>>,
     roots: NonNull<RootStack>,
@@ -67,13 +69,11 @@ impl Heap {
             "this thread is already inside a heap: pass its mutator on, or use `blocking`"
         );
         let attachment = Attachment::of(&self.shared);
-        let young = self.shared.spaces.memory.young;
         let mut mutator = Mutator {
             cursor: Cell::new(Address::NOWHERE),
             limit: Cell::new(Address::NOWHERE),
-            barrier_floor: 0,
-            young_start: young.start.get(),
-            young_size: young.len(),
+            watched: State::NONE,
+            capacity_mask: 0,
             heap: NonNull::from(&*self.shared),
             member: NonNull::from(&*attachment.member),
             roots: NonNull::from(&*attachment.roots),
@@ -139,24 +139,28 @@ impl Mutator {
         self.heap().world.enter(self.member());
         // SAFETY: this is the stack's thread, and it keeps collections out until `depart`.
         unsafe { self.roots().enter() }
-        self.barrier_floor = if self.heap().is_marking.load(Relaxed) { 0 } else { self.young_start };
+        let unmarked = if self.heap().limits.is_marking() { State::OLD } else { State::NONE };
+        self.watched = State::YOUNG | State::CANDIDATE | unmarked;
+        self.capacity_mask = if self.heap().refusal.is_refusing() { 0 } else { usize::MAX };
         self.expose_tlab(self.with_local(|local| local.tlab));
     }
 
     #[inline]
     fn depart(&mut self) {
         self.with_local(|local| local.tlab.start = self.cursor.get());
+        self.settle_charges();
         // SAFETY: this is the stack's thread.
         unsafe { self.roots().leave() }
         self.heap().world.leave(self.member());
         IS_INSIDE.set(false);
     }
 
-    /// Shows the fast path too little of the TLAB for an object that should be pretenured.
+    /// Shows the fast path too little of the TLAB for an object that is large or should be pretenured.
     #[inline]
     fn expose_tlab(&self, tlab: Span) {
         self.cursor.set(tlab.start);
-        self.limit.set(tlab.start + tlab.len().min(self.heap().pretenure_size - 1));
+        let largest = LARGEST_SMALL_OBJECT.min(self.heap().allocator.pretenure_size - 1);
+        self.limit.set(tlab.start + tlab.len().min(largest));
     }
 
     #[inline(always)]

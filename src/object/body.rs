@@ -2,8 +2,8 @@
 
 use std::any::TypeId;
 
-use super::{Link, Object};
-use crate::os::{Address, Span};
+use super::{Ephemeron, Object};
+use crate::os::{Address, Span, WORD};
 use crate::trace::{Shape, Tracer};
 
 /// A kind of object.
@@ -19,6 +19,9 @@ pub(crate) unsafe trait Body {
     const SHAPE: Shape;
     const NEEDS_TRACE: bool;
     const NEEDS_DROP: bool;
+    const ALIGNMENT: Alignment = Alignment::WORD;
+    /// Whether a new object holds no pointers yet, so that all it ever gets pass the barrier.
+    const STARTS_EMPTY: bool = false;
 
     /// The type that users know the object by, with `'static` for its heap lifetimes.
     type Name: ?Sized + 'static;
@@ -30,10 +33,49 @@ pub(crate) unsafe trait Body {
     /// `object` is of this kind, and nothing else is using those units.
     unsafe fn scan<S: Scanner>(object: Object, window: Span, scanner: &mut S);
 
+    /// What one element owns off-heap, for the kinds that elements can be removed from.
+    ///
+    /// # Safety
+    ///
+    /// It is an initialised element of an object of this kind, and nothing else is using it.
+    unsafe fn measure_element(_element: Address) -> usize {
+        0
+    }
+
     /// # Safety
     ///
     /// `object` is of this kind, and is never used again.
     unsafe fn drop(object: Object);
+}
+
+/// Where an object must lie for its contents to be aligned. Moving an object keeps only the alignment of
+/// a word, so one that needs more is fixed.
+#[derive(Clone, Copy)]
+pub(crate) struct Alignment {
+    /// A power of two, and at least a word.
+    bytes: usize,
+    /// From the header to the contents.
+    offset: usize,
+}
+
+impl Alignment {
+    pub const WORD: Self = Self { bytes: WORD, offset: 0 };
+
+    pub const fn of<T>(offset: usize) -> Self {
+        if align_of::<T>() > WORD { Self { bytes: align_of::<T>(), offset } } else { Self::WORD }
+    }
+
+    /// The most that [`Self::place`] adds, before the object and after it.
+    pub const fn padding(self) -> usize {
+        2 * (self.bytes - WORD)
+    }
+
+    /// The first place for an object of `size` at `free` or after it. That goes on to the next multiple of
+    /// the alignment, because a reference to the contents takes in their padding.
+    pub fn place(self, free: Address, size: usize) -> Span {
+        let start = free.with((free + self.offset).align_up(self.bytes).get() - self.offset);
+        Span { start, end: (start + size).align_up(self.bytes) }
+    }
 }
 
 /// A pass over objects in the heap.
@@ -42,14 +84,17 @@ pub(crate) trait Scanner: Tracer {
     #[inline(always)]
     fn unit(&mut self, _start: Address) {}
 
-    /// The unit is a link, whose key and value have not been visited.
-    fn link(&mut self, link: Link);
+    /// The unit is an ephemeron, whose key and value have not been visited.
+    fn ephemeron(&mut self, ephemeron: Ephemeron);
 }
 
 /// The part of [`Body`] that is needed at run time. Every header leads to one.
 pub(crate) struct Descriptor {
     pub shape: Shape,
     pub needs_trace: bool,
+    pub needs_drop: bool,
+    pub starts_empty: bool,
+    pub measure_element: unsafe fn(Address) -> usize,
     pub drop: unsafe fn(Object),
     pub type_name: fn() -> &'static str,
     pub type_id: fn() -> TypeId,
@@ -60,69 +105,12 @@ impl Descriptor {
         Self {
             shape: B::SHAPE,
             needs_trace: B::NEEDS_TRACE,
+            needs_drop: B::NEEDS_DROP,
+            starts_empty: B::STARTS_EMPTY,
+            measure_element: B::measure_element,
             drop: B::drop,
             type_name: std::any::type_name::<B::Name>,
             type_id: TypeId::of::<B::Name>,
         }
-    }
-}
-
-/// A pass that is not hot enough to deserve its own copy of every type's scan code.
-pub(crate) trait Watcher {
-    fn edge(&mut self, target: &mut Address);
-    fn unit(&mut self, _start: Address) {}
-    fn cell(&mut self, _position: usize) {}
-    fn owns(&mut self, _bytes: usize) {}
-    fn link(&mut self, _link: Link) {}
-}
-
-impl<F: FnMut(&mut Address)> Watcher for F {
-    fn edge(&mut self, target: &mut Address) {
-        self(target);
-    }
-}
-
-/// Shows a [`Watcher`] everything but the pointers below `floor`.
-pub(crate) struct Dynamic<'a> {
-    pub floor: usize,
-    /// Bytes looked through outside the heap.
-    pub searched: usize,
-    pub watcher: &'a mut dyn Watcher,
-}
-
-impl<'a> Dynamic<'a> {
-    pub fn new(watcher: &'a mut dyn Watcher) -> Self {
-        Self { floor: 0, searched: 0, watcher }
-    }
-}
-
-impl Tracer for Dynamic<'_> {
-    #[inline]
-    fn edge(&mut self, target: &mut Address, _shape: Option<Shape>) {
-        if target.get() >= self.floor {
-            self.watcher.edge(target);
-        }
-    }
-
-    fn cell(&mut self, position: usize) {
-        self.watcher.cell(position);
-    }
-
-    fn owns(&mut self, bytes: usize) {
-        self.watcher.owns(bytes);
-    }
-
-    fn searches(&mut self, bytes: usize) {
-        self.searched += bytes;
-    }
-}
-
-impl Scanner for Dynamic<'_> {
-    fn unit(&mut self, start: Address) {
-        self.watcher.unit(start);
-    }
-
-    fn link(&mut self, link: Link) {
-        self.watcher.link(link);
     }
 }

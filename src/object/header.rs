@@ -51,8 +51,8 @@ impl Header {
     }
 
     #[inline(always)]
-    pub fn older(self) -> Self {
-        Self(self.0.wrapping_add(usize::from(self.age() < MAX_AGE) << AGE_SHIFT))
+    pub fn older_if(self, ages: bool) -> Self {
+        Self(self.0.wrapping_add(usize::from(ages & (self.age() < MAX_AGE)) << AGE_SHIFT))
     }
 
     /// The descriptor, with the right to read what follows it.
@@ -93,6 +93,11 @@ impl Object {
     #[inline(always)]
     pub fn header(self) -> Header {
         Header(self.header_word().load(Relaxed))
+    }
+
+    /// Ages an object that stays where it is. Only the worker that decided so calls this.
+    pub fn grow_older_if(self, ages: bool) {
+        self.header_word().store(self.header().older_if(ages).0, Relaxed);
     }
 
     /// Leaves the address of the copy in place of `seen`. If `contended` and another worker was

@@ -2,23 +2,23 @@
 
 mod array;
 mod body;
+mod ephemeron;
 mod header;
-mod link;
 pub(crate) mod registry;
 mod single;
 
 pub(crate) use array::Array;
 pub use array::HeaderSlice;
-pub(crate) use body::{Body, Descriptor, Dynamic, Scanner, Watcher};
+pub(crate) use body::{Alignment, Body, Descriptor, Scanner};
+pub(crate) use ephemeron::{Ephemeron, EphemeronFields, Inbox};
 pub(crate) use header::{Header, MAX_AGE};
-pub(crate) use link::{Inbox, Link, LinkFields};
 pub(crate) use single::Single;
 
 use crate::os::{Address, Span, WORD};
 use crate::trace::Shape;
 
 /// An initialised object that has not been overwritten since.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub(crate) struct Object(Address);
 
@@ -60,14 +60,17 @@ impl Object {
         Span { start: self.0, end: self.0.with(isize::MAX as usize) }
     }
 
-    /// The start of the unit that holds `inside`: of its element, or else of the object.
+    /// The unit that holds `inside`: its element, or else the fixed part.
     #[inline]
-    pub fn unit_at(self, inside: Address) -> Address {
+    pub fn unit_at(self, inside: Address) -> Span {
         let shape = self.descriptor().shape;
         let elements = self.0 + shape.fixed;
-        if shape.element == 0 || inside < elements {
-            return self.0;
+        if shape.element == 0 {
+            Span::at(self.0, shape.size(0))
+        } else if inside < elements {
+            Span { start: self.0, end: elements }
+        } else {
+            Span::at(inside.with(inside.get() - (inside - elements) % shape.element), shape.element)
         }
-        inside.with(inside.get() - (inside - elements) % shape.element)
     }
 }

@@ -10,9 +10,10 @@ use std::path::{Path, PathBuf};
 
 use super::sink::{WithinLimit, naming};
 use super::types::TypeTable;
-use crate::collect::Compacted;
-use crate::object::{Link, Object, Watcher};
+use crate::collect::Live;
+use crate::object::{Ephemeron, Object};
 use crate::os::{Address, WORD};
+use crate::space::{BLOCK, BLOCKS, REGION, Watcher, block_index};
 
 const META: &str = r#"{"node_fields":["type","name","id","self_size","edge_count"],
 "node_types":[["hidden","array","string","object","code","closure","regexp","number","native","synthetic"],"string","number","number","number"],
@@ -47,7 +48,7 @@ impl DumpFile {
     }
 
     /// Returns the number of objects.
-    pub fn write(&mut self, snapshot: &Compacted<'_>) -> io::Result<usize> {
+    pub fn write(&mut self, snapshot: &Live<'_>) -> io::Result<usize> {
         let (graph, mut out) =
             (Graph::survey(snapshot), BufWriter::with_capacity(256 << 10, WithinLimit(&self.file)));
         graph.write(&mut out).and_then(|()| out.flush()).map_err(|error| naming(&self.path, error))?;
@@ -85,12 +86,8 @@ impl<F: FnMut(Edge)> Watcher for Edges<F> {
         (self.each)(Edge::Strong(*target));
     }
 
-    fn owns(&mut self, bytes: usize) {
-        self.owned += bytes;
-    }
-
-    fn link(&mut self, link: Link) {
-        let fields = link.get();
+    fn ephemeron(&mut self, ephemeron: Ephemeron) {
+        let fields = ephemeron.get();
         fields.key.into_iter().chain(fields.value).for_each(|target| (self.each)(Edge::Weak(target)));
         self.entry = fields.key.zip(fields.value);
     }
@@ -104,7 +101,7 @@ enum Node {
 }
 
 struct Graph<'a> {
-    snapshot: &'a Compacted<'a>,
+    snapshot: &'a Live<'a>,
     groups: usize,
     positions: Positions,
     values_by_key: HashMap<Address, Vec<Address>>,
@@ -112,7 +109,7 @@ struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    fn survey(snapshot: &'a Compacted<'a>) -> Graph<'a> {
+    fn survey(snapshot: &'a Live<'a>) -> Graph<'a> {
         let groups = snapshot.root_groups().len();
         let positions = Positions::of(snapshot.objects().map(Object::address));
         let mut graph = Graph { snapshot, groups, positions, values_by_key: HashMap::new(), edge_count: 0 };
@@ -133,16 +130,17 @@ impl<'a> Graph<'a> {
 
     fn scan<F: FnMut(Edge)>(&self, node: Node, each: F) -> Edges<F> {
         let mut edges = Edges { each, owned: 0, entry: None };
-        match node {
+        edges.owned = match node {
             Node::RootGroup(index) => {
                 self.snapshot.scan_roots(&self.snapshot.root_groups()[index], &mut edges)
             }
             Node::Object(object) => {
-                self.snapshot.scan(object, &mut edges);
+                let owned = self.snapshot.scan(object, &mut edges);
                 let values = self.values_by_key.get(&object.address()).into_iter().flatten();
                 values.for_each(|&value| (edges.each)(Edge::Ephemeral(value)));
+                owned
             }
-        }
+        };
         edges
     }
 
@@ -229,19 +227,21 @@ fn json_string(text: &str) -> String {
 /// The position of each object in address order.
 #[derive(Default)]
 struct Positions {
-    first: usize,
-    /// For every 64 words: the objects before them, and a bit where one starts.
+    /// The regions that have objects, in order.
+    regions: Vec<Address>,
+    /// For each block of those: the objects before it, and a bit where one starts.
     blocks: Vec<(usize, u64)>,
     count: usize,
 }
 
 impl Positions {
     fn of(addresses: impl Iterator<Item = Address>) -> Positions {
-        let mut addresses = addresses.peekable();
-        let mut positions =
-            Positions { first: addresses.peek().map_or(0, |first| first.get()), ..Positions::default() };
+        let mut positions = Positions::default();
         for address in addresses {
-            let (block, bit) = positions.locate(address);
+            if positions.regions.last() != Some(&address.align_down(REGION)) {
+                positions.regions.push(address.align_down(REGION));
+            }
+            let (block, bit) = Self::locate(positions.regions.len() - 1, address);
             positions.blocks.resize(block + 1, (positions.count, 0));
             positions.blocks[block].1 |= bit;
             positions.count += 1;
@@ -250,13 +250,12 @@ impl Positions {
     }
 
     fn get(&self, address: Address) -> usize {
-        let (block, bit) = self.locate(address);
+        let (block, bit) = Self::locate(self.regions.partition_point(|&start| start <= address) - 1, address);
         let (before, starts) = self.blocks[block];
         before + (starts & (bit - 1)).count_ones() as usize
     }
 
-    fn locate(&self, address: Address) -> (usize, u64) {
-        let word = (address.get() - self.first) / WORD;
-        (word / 64, 1 << (word % 64))
+    fn locate(region: usize, address: Address) -> (usize, u64) {
+        (region * BLOCKS + block_index(address), 1 << (address.get() % BLOCK / WORD))
     }
 }

@@ -47,6 +47,8 @@ impl Collection {
                 kind = Empty,
                 cause = Empty,
                 cycle_step = Empty,
+                cycle_work = Empty,
+                evacuated = Empty,
                 pause_ns = Empty,
                 time_to_safepoint_ns = Empty,
                 slowest_thread = Empty,
@@ -113,6 +115,8 @@ fn emit_details(record: &Record) {
 fn record_figures(span: &Span, record: &Record) {
     let Record { before, after, .. } = record;
     span.record("cycle_step", record.cycle_step.map(CycleStep::name))
+        .record("cycle_work", record.cycle_work)
+        .record("evacuated", record.evacuated)
         .record("pause_ns", record.pause.as_nanos() as u64)
         .record("time_to_safepoint_ns", record.time_to_safepoint.as_nanos() as u64)
         .record("slowest_thread", record.slowest_thread.as_deref())

@@ -4,8 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use super::types::TypeTable;
-use crate::collect::Compacted;
-use crate::object::Watcher;
+use crate::collect::Live;
 use crate::os::Address;
 
 /// The live objects of a heap by type, like `jmap -histo:live`. It prints as a table.
@@ -20,7 +19,7 @@ pub struct Histogram {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TypeCount {
-    /// As [`std::any::type_name`] gives it.
+    /// As [`std::any::type_name`] gives it; or `(roots)`, for what roots and `Global`s own outside the heap.
     pub name: &'static str,
     /// The number of objects.
     pub count: usize,
@@ -43,7 +42,7 @@ impl Histogram {
         self.types.iter().find(|row| row.name == std::any::type_name::<T>())
     }
 
-    pub(crate) fn of(snapshot: &Compacted<'_>) -> Histogram {
+    pub(crate) fn of(snapshot: &Live<'_>) -> Histogram {
         let mut table = TypeTable::default();
         let mut types = Vec::new();
         for object in snapshot.objects() {
@@ -54,18 +53,13 @@ impl Histogram {
             let row = &mut types[index];
             row.count += 1;
             row.bytes += object.size();
-            snapshot.scan(object, row);
+            row.off_heap += snapshot.scan(object, &mut |_: &mut Address| {});
         }
+        let roots = snapshot.root_groups().iter();
+        let off_heap = roots.map(|group| snapshot.scan_roots(group, &mut |_: &mut Address| {})).sum();
+        types.extend((off_heap > 0).then(|| TypeCount { name: "(roots)", off_heap, ..TypeCount::default() }));
         types.sort_by_key(|row| (Reverse(row.bytes + row.off_heap), row.name));
         Histogram { types }
-    }
-}
-
-impl Watcher for TypeCount {
-    fn edge(&mut self, _target: &mut Address) {}
-
-    fn owns(&mut self, bytes: usize) {
-        self.off_heap += bytes;
     }
 }
 

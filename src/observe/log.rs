@@ -9,7 +9,7 @@ use super::sink::Sink;
 use super::{Cause, Kind, Record, Usage, Usages};
 use crate::config::LogLevel::{Debug, Info, Trace, Warning};
 use crate::config::LogTags::{Age, Gc, Heap, Phases, Promotion, Start};
-use crate::config::{LogDecorator, LogLevel, LogOutput, LogTags, Settings};
+use crate::config::{LogDecorator, LogLevel, LogOutput, LogTags, OldCollector, Settings};
 
 /// Uptime counts from the first logging heap, so that heaps that follow each other share one timeline.
 static EPOCH: LazyLock<(Instant, SystemTime)> = LazyLock::new(|| (Instant::now(), SystemTime::now()));
@@ -31,7 +31,11 @@ impl Log {
 
     pub fn write_header(&self, settings: &Settings, flags: &str, initial: Usages) -> std::io::Result<()> {
         let mut lines = self.lines(Instant::now(), None);
-        let collector = if settings.conc_mark_sweep { "Concurrent Mark Sweep" } else { "Serial" };
+        let collector = match settings.old_collector {
+            OldCollector::Compacting => "Serial",
+            OldCollector::MarkSweep => "Concurrent Mark Sweep",
+            OldCollector::G1 => "G1",
+        };
         lines.add(Gc, Info, format_args!("Using {collector}"));
         lines.add(Heap, Info, format_args!("Heap Initial Capacity: {}K", initial.total().capacity >> 10));
         lines.add(Heap, Info, format_args!("Heap Max Capacity: {}K", settings.max_size >> 10));
@@ -102,6 +106,9 @@ impl Lines<'_> {
         }
         let (promoted, overflow) = (record.promoted >> 10, record.survivor_overflow >> 10);
         self.add(Promotion, Info, format_args!("Promoted {promoted}K, survivor overflow {overflow}K"));
+        if record.evacuated > 0 {
+            self.add(Promotion, Info, format_args!("Evacuated {}K of old regions", record.evacuated >> 10));
+        }
         if record.promotion_failed {
             self.add(Promotion, Info, format_args!("Promotion failed"));
         }

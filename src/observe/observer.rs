@@ -1,6 +1,7 @@
 //! The heap's one point of contact with every output.
 
 use std::io;
+use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use super::stats::Totals;
 #[cfg(unix)]
 use super::unix;
 use super::{HeapStats, Record, Usages};
-use crate::collect::Compacted;
+use crate::collect::Live;
 use crate::config::{HeapConfig, LogTarget};
 
 /// Whatever logs or warns may run a subscriber or wait for a disk, so it is called outside the heap,
@@ -82,9 +83,27 @@ impl Observer {
         }
     }
 
-    /// Call this in the pause of a full collection that found too much alive. Returns whether it dumped.
-    pub fn dump_out_of_memory(&self, live: &Compacted<'_>) -> bool {
-        self.out_of_memory_dump.as_ref().is_some_and(|dump| dump.lock().attempt(live))
+    pub fn wants_out_of_memory_dump(&self) -> bool {
+        self.out_of_memory_dump
+            .as_ref()
+            .is_some_and(|dump| matches!(*dump.lock(), OutOfMemoryDump::Wanted(_)))
+    }
+
+    /// Call this in the pause of a full collection that found too much alive.
+    pub fn dump_out_of_memory(&self, live: &Live<'_>) {
+        self.out_of_memory_dump.iter().for_each(|dump| dump.lock().attempt(live));
+    }
+
+    /// Reports a thread that goes on allocating long after a collection fell due. That thread is in the middle
+    /// of an allocation, where no code of the program may run, so no subscriber hears of this.
+    pub fn missing_safepoint(&self, thread: &str, caller: &Location<'_>, overflow: usize) {
+        let message = format!(
+            "no safepoint reached by thread {thread:?} in {} MiB since a collection fell due; it is allocating at \
+             {caller}; call `m.safepoint()` in long loops, or memory will run out",
+            overflow >> 20
+        );
+        self.logs.iter().for_each(|log| _ = log.write_warning(&message));
+        print_warning(&message);
     }
 
     /// Reports a stop that was given up, because `threads` reached no safepoint.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::DumpFile;
 use super::sink::with_pid;
-use crate::collect::Compacted;
+use crate::collect::Live;
 
 /// As in HotSpot, only a heap's first failure is dumped.
 pub(super) enum OutOfMemoryDump {
@@ -20,15 +20,13 @@ impl OutOfMemoryDump {
         OutOfMemoryDump::Wanted(with_pid(path.unwrap_or(".".as_ref())))
     }
 
-    /// Returns whether this was the first call.
-    pub fn attempt(&mut self, live: &Compacted<'_>) -> bool {
-        let OutOfMemoryDump::Wanted(wanted) = self else { return false };
+    pub fn attempt(&mut self, live: &Live<'_>) {
+        let OutOfMemoryDump::Wanted(wanted) = self else { return };
         let message = match create(wanted).and_then(|mut file| file.write(live).map(|_| file)) {
             Ok(file) => format!("out of memory: dumped the heap to {}", file.path().display()),
             Err(error) => format!("out of memory, and cannot dump the heap to {error}"),
         };
         *self = OutOfMemoryDump::Attempted(Some(message));
-        true
     }
 
     pub fn take_message(&mut self) -> Option<String> {

@@ -13,8 +13,12 @@ pub struct Record {
     pub id: u64,
     pub kind: Kind,
     pub cause: Cause,
-    /// The part of a mark-sweep cycle that followed the young collection in this pause.
+    /// The part of a cycle that this pause did besides its young collection.
     pub cycle_step: Option<CycleStep>,
+    /// Bytes that the cycle's slice marked, or work that takes as long.
+    pub cycle_work: usize,
+    /// Bytes that were copied from one old region to another.
+    pub evacuated: usize,
     /// When the stop was requested.
     pub started: Instant,
     /// From the request to the restart.
@@ -62,6 +66,8 @@ pub enum Cause {
     ConcurrentModeFailure,
     /// `collect_minor` or `collect_full`.
     Explicit,
+    /// Nothing was counted as full, but objects that may own anything have waited long enough.
+    Timer,
     /// `collect_for`.
     Idle,
     /// A histogram or a heap dump.
@@ -101,6 +107,8 @@ impl Record {
             kind,
             cause,
             cycle_step: None,
+            cycle_work: 0,
+            evacuated: 0,
             started,
             pause: Duration::ZERO,
             time_to_safepoint: Duration::ZERO,
@@ -155,6 +163,7 @@ impl Cause {
             Cause::PromotionFailure => "Promotion Failure",
             Cause::ConcurrentModeFailure => "Concurrent Mode Failure",
             Cause::Explicit => "System.gc()",
+            Cause::Timer => "Timer",
             Cause::Idle => "Idle",
             Cause::HeapInspection => "Heap Inspection Initiated GC",
             Cause::Stress => "Stress",

@@ -25,6 +25,8 @@ fn young(id: u64) -> Record {
         kind: Kind::Young,
         cause: Cause::AllocationFailure,
         cycle_step: None,
+        cycle_work: 0,
+        evacuated: 0,
         started: Instant::now(),
         pause: Duration::from_micros(2734),
         time_to_safepoint: Duration::from_micros(20),

@@ -8,7 +8,7 @@ use super::HUGE_PAGE;
 /// The size and alignment of everything in the heap.
 pub const WORD: usize = 8;
 
-/// A place in a heap's reservation.
+/// A place in one of a heap's mappings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub struct Address(NonNull<u8>);
@@ -37,12 +37,12 @@ impl Address {
         self.0.addr().get()
     }
 
-    /// Another position in the same reservation.
+    /// Another position in the same mapping.
     #[inline(always)]
     pub fn with(self, position: usize) -> Self {
         debug_assert_ne!(position, 0);
         // SAFETY: this module is private, and the crate only moves addresses within their
-        // reservation, or tags their high bits. Neither gives zero.
+        // mapping, or tags their high bits. Neither gives zero.
         Self(unsafe { NonNull::new_unchecked(self.0.as_ptr().with_addr(position)) })
     }
 
@@ -84,6 +84,12 @@ pub struct Span {
     pub end: Address,
 }
 
+impl Default for Span {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
 impl Span {
     pub const EMPTY: Self = Self { start: Address::NOWHERE, end: Address::NOWHERE };
 
@@ -105,6 +111,14 @@ impl Span {
     #[inline(always)]
     pub fn contains(self, position: usize) -> bool {
         position.wrapping_sub(self.start.get()) < self.len()
+    }
+
+    /// Takes up to `bytes` off the front.
+    #[inline]
+    pub fn take_up_to(&mut self, bytes: usize) -> Self {
+        let taken = Self::at(self.start, bytes.min(self.len()));
+        self.start = taken.end;
+        taken
     }
 
     /// Bump allocation: takes `bytes` off the front, if there are that many.

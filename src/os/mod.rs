@@ -2,13 +2,15 @@
 
 mod address;
 mod cpu;
-mod reservation;
+mod mapping;
+mod process;
 pub mod sanitizer;
 #[cfg(feature = "serde")]
 mod stack;
 
 pub use address::{Address, Span, WORD};
 pub use cpu::{BitCounter, core_cache_size, prefetch, stay_in_background};
-pub use reservation::{ADDRESS_BITS, HUGE_PAGE, PAGE, Reservation};
+pub use mapping::{ADDRESS_BITS, HUGE_PAGE, Mapping, page_size};
+pub use process::ProcessUsage;
 #[cfg(feature = "serde")]
 pub use stack::stack_left;

@@ -1,56 +1,87 @@
 //! When to collect, which generation, and how big the spaces are. Arithmetic only: no clock, no heap.
+//!
+//! [`Policy::decide`] says what a pause does, the other methods hear how that went, and the [`Plan`] is what
+//! holds until the next. Nothing outside this module asks which collector the flags chose.
 
-mod nursery;
+mod decide;
+mod housekeeping;
 mod overhead;
 mod pacing;
 mod promotion;
 mod sizing;
+mod slices;
 mod tenuring;
 #[cfg(test)]
 mod tests;
 mod tlab;
+mod young_sizer;
 
 use std::time::Duration;
 
-pub(crate) use nursery::{Sample, YoungWork};
-pub(crate) use tenuring::Ages;
+pub(crate) use decide::{Action, OldAction, Request, Shortage, Signals};
+pub(crate) use sizing::SMALLEST_YOUNG;
 pub(crate) use tlab::TlabSizing;
+pub(crate) use young_sizer::Sample;
 
-use self::nursery::Nursery;
+use self::housekeeping::Housekeeping;
 use self::overhead::OverheadLimit;
 use self::pacing::Pacer;
 use self::promotion::PaddedAverage;
+use self::slices::CopyingSpeed;
 use self::tenuring::PromptPromotion;
+use self::young_sizer::YoungSizer;
+use crate::collect::{Ages, Census, CyclePhase, FullResult, YoungOrders, YoungResult};
 use crate::config::{Settings, split_young};
 use crate::error::OutOfMemory;
 use crate::observe::Cause;
+use crate::space::OldUsage;
 
-/// Off-heap bytes of old objects may grow by at least this much between two markings.
+/// Off-heap bytes of old objects may grow by at least this much between two markings. It is small beside
+/// any machine, and takes far longer to fill than a small heap takes to mark.
 const OFF_HEAP_HEADROOM: usize = 32 << 20;
+/// New off-heap bytes make a young collection due when they pass Eden's capacity, or this if that is less.
+/// A few large buffers would otherwise age every young object in no time.
+const LEAST_FRESH_OFF_HEAP: usize = 4 << 20;
+/// With a pause goal, a collection falls due when one thread has dirtied this many cards, which take about
+/// half a millisecond to scan.
+const CARDS_IN_SHORT_PAUSES: usize = 16 << 10;
 
 /// Bytes in use.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Occupancy {
     pub eden: usize,
+    /// The part of that which is large objects.
+    pub large_in_eden: usize,
     pub survivor: usize,
-    pub old: usize,
-    /// The same with its holes.
-    pub old_filled: usize,
+    pub old: OldUsage,
+    pub fresh_off_heap: usize,
     pub old_off_heap: usize,
+    pub cycle: CyclePhase,
+    pub has_old_destructors: bool,
+}
+
+impl Occupancy {
+    /// What promotion cannot use of the old generation.
+    fn old_taken(&self) -> usize {
+        self.old.footprint - self.old.free
+    }
 }
 
 /// What holds until the next collection.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Plan {
     pub eden: usize,
     pub survivor: usize,
-    /// Old space is collected when it holds more.
+    /// The old generation is collected when it holds more.
     pub old_capacity: usize,
     /// What the maximum heap size leaves for it.
     pub old_limit: usize,
-    pub old_off_heap_limit: usize,
     pub tenuring_threshold: u8,
     pub desired_survivor_size: usize,
+    /// A collection falls due when one of these is passed.
+    pub fresh_off_heap_limit: usize,
+    pub old_off_heap_limit: usize,
+    pub dirty_card_limit: usize,
 }
 
 pub(crate) struct Policy {
@@ -58,15 +89,24 @@ pub(crate) struct Policy {
     pub plan: Plan,
     /// Before the limit is applied.
     old_capacity: usize,
-    /// After the last marking.
+    /// What the last marking found, and what the old generation held once that was swept.
     live: usize,
+    used_after_marking: usize,
+    /// What the old generation may have beyond its share, for the ends of regions that nothing fits.
+    unusable: usize,
     /// Of the bytes in Eden, by the last young collection.
     promoted_share: f64,
-    nursery: Nursery,
+    expects_dense: bool,
+    allocated_since_ageing: usize,
+    young_sizer: YoungSizer,
     promoted: PaddedAverage,
     prompt: PromptPromotion,
     overhead: OverheadLimit,
+    housekeeping: Housekeeping,
     pacer: Pacer,
+    must_finish_cycle: bool,
+    used_before_cycle: usize,
+    copying: CopyingSpeed,
 }
 
 impl Policy {
@@ -76,14 +116,23 @@ impl Policy {
             plan: Plan { old_off_heap_limit: OFF_HEAP_HEADROOM, ..Plan::default() },
             old_capacity: sizing::initial_old_capacity(settings),
             live: 0,
+            used_after_marking: 0,
+            unusable: 0,
             promoted_share: 0.0,
-            nursery: Nursery::new(cache_size),
+            expects_dense: false,
+            allocated_since_ageing: 0,
+            young_sizer: YoungSizer::new(cache_size),
             promoted: PaddedAverage::default(),
             prompt: PromptPromotion::default(),
             overhead: OverheadLimit::default(),
+            housekeeping: Housekeeping::default(),
             pacer: Pacer::default(),
+            must_finish_cycle: false,
+            used_before_cycle: 0,
+            copying: CopyingSpeed::default(),
         };
         policy.plan.tenuring_threshold = policy.max_tenuring_threshold();
+        policy.plan.dirty_card_limit = if policy.is_sliced() { CARDS_IN_SHORT_PAUSES } else { usize::MAX };
         policy.resize(0);
         policy
     }
@@ -92,69 +141,43 @@ impl Policy {
         self.settings.max_tenuring_threshold.unwrap_or(tenuring::DEFAULT_MAX_THRESHOLD)
     }
 
-    /// Why a young collection cannot be attempted, if it cannot.
-    pub fn refuse_young(&mut self, now: Occupancy) -> Option<Cause> {
-        let young = now.eden + now.survivor;
-        let available = self.plan.old_limit.saturating_sub(now.old);
-        let handle_failure = self.settings.handle_promotion_failure;
-        let is_safe = promotion::is_promotion_safe(available, young, self.promoted.padded(), handle_failure);
-        // A copy needs room for the originals and the copies at once; sliding does not.
-        let fits = now.old_filled + 2 * young <= self.settings.max_size + self.settings.overflow_allowance;
-        if is_safe && fits && !self.is_overfilled(now) {
-            return None;
+    /// How long a young object with a destructor may wait for a collection, and how long the old generation.
+    pub fn timers(&self, now: Occupancy) -> (Duration, Duration) {
+        let young = self.housekeeping.young_wait();
+        match now.cycle {
+            CyclePhase::Idle if now.old.used == 0 => (young, Duration::MAX),
+            CyclePhase::Idle => (young, self.housekeeping.old_wait().max(young)),
+            // A program that allocates slowly must not leave a cycle hanging.
+            _ => (young, young.max(self.pause_goal())),
         }
-        self.promoted.add(0);
-        Some(if self.settings.conc_mark_sweep {
-            Cause::ConcurrentModeFailure
-        } else {
-            Cause::PromotionGuarantee
-        })
     }
 
-    pub fn is_overfilled(&self, now: Occupancy) -> bool {
-        now.old_filled > self.plan.old_limit
+    /// The next marking will take time by this many bytes.
+    pub fn live(&self) -> usize {
+        self.live
     }
 
-    /// Why the old generation should be collected, if it should.
-    pub fn old_is_due(&self, now: Occupancy) -> Option<Cause> {
-        let Plan { old_capacity, old_limit, .. } = self.plan;
-        let is_full = match (self.settings.conc_mark_sweep, self.settings.cms_initiating_occupancy) {
-            // A young collection that would overfill it is wasted work.
-            (false, _) => now.old + self.promoted_out_of(now.eden.min(self.plan.eden)) > old_capacity,
-            (true, Some(percent)) => now.old * 100 > old_capacity * usize::from(percent),
-            (true, None) => {
-                let expected = self.pacer.expected_promotion(now.old, self.promoted.average());
-                now.old > old_capacity || now.old.saturating_add(expected.saturating_mul(2)) > old_limit
-            }
-        };
-        let is_pressed = now.old_off_heap > self.plan.old_off_heap_limit;
-        is_full.then_some(Cause::AllocationFailure).or(is_pressed.then_some(Cause::OffHeapPressure))
-    }
-
-    /// Whether idle time is well spent on a cycle.
-    pub fn is_cycle_worthwhile(&self, now: Occupancy) -> bool {
-        now.old > self.live + self.live / 8 || self.old_is_due(now).is_some()
-    }
-
-    /// `ages` is the survivor space after the collection.
+    /// After a young collection that was not part of a full one. `ages` is the survivor space that it left.
     pub fn after_young(
         &mut self,
-        before: Occupancy,
-        after: Occupancy,
-        work: &YoungWork,
+        [before, after]: [Occupancy; 2],
+        work: &YoungResult,
         ages: &Ages,
         sample: Sample,
     ) {
         let promoted: usize = work.promoted.iter().sum();
         self.promoted.add(promoted);
         self.overhead.add_pause(sample.pause, sample.running);
-        self.pacer.add_pause();
-        self.nursery.note_unavoidable(work);
+        self.housekeeping.after_young(sample.pause, after.old.footprint, after.has_old_destructors);
+        self.copying.observe(work, sample);
         if before.eden > self.plan.eden / 2 {
             self.promoted_share = (promoted as f64 / before.eden as f64).min(1.0);
-            self.nursery.observe(sample, work, self.affordable_young());
-            if let Some(goal) = self.young_pause_goal() {
-                self.nursery.respect(goal, sample, self.plan.eden + 2 * self.plan.survivor);
+            self.expects_dense = is_dense(work.promoted[0] + work.kept[0], before.eden);
+            self.young_sizer.note_unavoidable(sample, work);
+            self.young_sizer.observe(sample, work, self.affordable_young());
+            // A mixed pause is longer on purpose.
+            if let Some(goal) = self.young_pause_goal().filter(|_| work.evacuated_regions == 0) {
+                self.young_sizer.respect(goal, sample, self.plan.eden + 2 * self.plan.survivor);
             }
         }
 
@@ -162,11 +185,13 @@ impl Policy {
         let is_prompt = self.settings.max_tenuring_threshold.is_none()
             && self.prompt.observe(before.survivor, survived_again, self.plan.eden);
         if !self.is_overfilled(after) {
-            self.resize(after.old_filled);
+            self.resize(after.old.footprint);
         }
-        let by_age =
-            tenuring::dynamic_threshold(ages, self.plan.desired_survivor_size, self.max_tenuring_threshold());
-        self.plan.tenuring_threshold = if is_prompt { 0 } else { by_age };
+        self.plan.tenuring_threshold = if is_prompt { 0 } else { self.threshold_by_age(ages) };
+    }
+
+    fn threshold_by_age(&self, ages: &Ages) -> u8 {
+        tenuring::dynamic_threshold(ages, self.plan.desired_survivor_size, self.max_tenuring_threshold())
     }
 
     /// With the old generation's headroom, this keeps the heap under 2.5 times what is alive.
@@ -183,27 +208,43 @@ impl Policy {
         (self.promoted_share * allocated as f64) as usize
     }
 
-    /// A full collection found this share of [`Self::recently_promoted`] alive.
-    pub fn note_recent_survival(&mut self, share: f64) {
-        self.nursery.consider_growing(share);
-    }
-
     /// In a cycle, the slice needs the larger part of each pause.
     fn young_pause_goal(&self) -> Option<Duration> {
-        self.settings.max_pause.map(|goal| if self.settings.conc_mark_sweep { goal / 3 } else { goal })
+        self.settings.max_pause.map(|goal| if self.is_sliced() { goal / 3 } else { goal })
+    }
+
+    /// How the young collection that ends a full one goes, now that it is known what is alive.
+    pub fn finish_full(&mut self, orders: YoungOrders, before: Occupancy, full: &FullResult) -> YoungOrders {
+        self.young_sizer.consider_growing(full.recent_survival);
+        self.expects_dense = is_dense(full.young + full.promoted, before.eden + before.survivor);
+        // Dead old objects may have been all that kept the young ones alive, as in a linked queue. Promoting
+        // its few live nodes would start that again.
+        if full.young <= self.plan.desired_survivor_size {
+            self.prompt = PromptPromotion::default();
+            self.plan.tenuring_threshold = self.max_tenuring_threshold();
+        }
+        YoungOrders {
+            tenuring_threshold: self.plan.tenuring_threshold,
+            expects_dense: self.expects_dense,
+            footprint_limit: usize::MAX,
+            ..orders
+        }
     }
 
     /// Returns the error that allocations get until the next full collection, if any.
     pub fn after_full(
         &mut self,
-        live: usize,
-        owned: usize,
+        [before, after]: [Occupancy; 2],
+        census: Census,
         cause: Cause,
         sample: Sample,
     ) -> Option<OutOfMemory> {
-        self.after_marking(live, live, live, owned);
+        let (live, max_size) = (census.live, self.settings.max_size);
+        // At least half of what the maximum leaves must really be there, or every collection would be full.
+        let lacking = (after.old.footprint + max_size.saturating_sub(live) / 2).saturating_sub(max_size);
+        self.unusable = lacking.min(after.old.footprint.saturating_sub(after.old.used));
+        self.after_marking(census, after, before.old.used > live);
         self.overhead.add_pause(sample.pause, sample.running);
-        let max_size = self.settings.max_size;
         let was_needed = !matches!(cause, Cause::Explicit | Cause::HeapInspection | Cause::Stress);
         let is_thrashing =
             self.overhead.is_exceeded(live, max_size, was_needed) && self.settings.gc_overhead_limit;
@@ -213,36 +254,45 @@ impl Policy {
         is_thrashing.then(|| OutOfMemory::overhead(live, max_size))
     }
 
-    pub fn cycle_started(&mut self, now: Occupancy) {
-        self.pacer.start(now.old);
-    }
-
-    pub fn cycle_finished(&mut self, now: Occupancy, live: usize, owned: usize) {
-        self.pacer.finish();
-        self.after_marking(live.min(now.old), now.old, now.old_filled, owned);
-    }
-
-    /// `used` is more than `live` by gaps too small to use, and by what was promoted since.
-    fn after_marking(&mut self, live: usize, used: usize, filled: usize, owned: usize) {
-        (self.live, self.promoted_share) = (used, 0.0);
-        self.old_capacity =
-            sizing::old_capacity(&self.settings, self.old_capacity.saturating_sub(used - live), live)
-                + (used - live);
+    fn after_marking(&mut self, Census { live, owned }: Census, now: Occupancy, found_garbage: bool) {
+        (self.live, self.used_after_marking, self.promoted_share) = (live, now.old.used, 0.0);
+        self.pacer = Pacer::default();
+        self.housekeeping.after_marking(found_garbage);
+        // Gaps that are too small to use, and what was promoted during a cycle, may take only half the room.
+        let capacity = sizing::old_capacity(&self.settings, self.old_capacity, live);
+        self.old_capacity = capacity.max(now.old_taken() + capacity.saturating_sub(live) / 2);
         // Marking costs by live objects, so at least as many off-heap bytes must pay for the next.
         self.plan.old_off_heap_limit = owned.saturating_add(owned.max(live).max(OFF_HEAP_HEADROOM));
-        self.resize(filled);
+        self.resize(now.old.footprint);
     }
 
-    fn resize(&mut self, old_filled: usize) {
-        let (settings, wanted) = (&self.settings, self.nursery.wanted(self.affordable_young()));
-        let young = sizing::young_size(settings, wanted, self.old_capacity, old_filled);
-        let plan = &mut self.plan;
+    fn resize(&mut self, old_footprint: usize) {
+        let wanted = self.pacer.throttle(self.young_sizer.wanted(self.affordable_young()));
+        let old_used = old_footprint.saturating_sub(self.unusable);
+        self.set_young_size(sizing::young_size(&self.settings, wanted, self.old_capacity, old_used));
+    }
+
+    /// The system refuses the memory for the young generation. Returns false if that cannot get smaller.
+    pub fn halve_young(&mut self) -> bool {
+        let young = self.plan.eden + 2 * self.plan.survivor;
+        self.set_young_size(sizing::in_grains(young / 2));
+        young > SMALLEST_YOUNG
+    }
+
+    fn set_young_size(&mut self, young: usize) {
+        let (settings, plan) = (&self.settings, &mut self.plan);
         (plan.eden, plan.survivor) = split_young(young, settings.survivor_ratio);
-        plan.old_limit = settings.max_size - young;
-        // What a small young generation leaves of the initial size is old space's.
+        plan.old_limit = settings.max_size - young + self.unusable;
+        // What a small young generation leaves of the initial size is the old one's.
         let rest_of_initial = settings.initial_size.map_or(0, |total| total.saturating_sub(young));
-        plan.old_capacity = self.old_capacity.max(rest_of_initial).min(plan.old_limit);
+        plan.old_capacity = self.old_capacity.max(rest_of_initial).min(settings.max_size - young);
         plan.desired_survivor_size =
             tenuring::desired_survivor_size(plan.survivor, settings.target_survivor_ratio);
+        plan.fresh_off_heap_limit = plan.eden.max(LEAST_FRESH_OFF_HEAP);
     }
+}
+
+/// Whether so much survives that copying it would gain nothing. The rest is about what TLABs leave unused.
+fn is_dense(survived: usize, allocated: usize) -> bool {
+    survived > allocated / 8 * 7
 }

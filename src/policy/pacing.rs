@@ -1,36 +1,53 @@
-//! When a mark-sweep cycle starts.
+//! Keeping a cycle ahead of the program.
+//!
+//! A cycle has a *runway*: the growth of the old generation by which it must be done. Each byte of growth adds
+//! its part of the cycle's work to a debt, and each slice pays some off. While slices of the usual length
+//! fall behind, Eden is made smaller, so that there are more of them for each byte. Only a debt beyond that
+//! cure, as after one huge allocation, makes a slice longer.
 
-/// A cautious guess at the bytes that one slice marks, until a cycle has been measured.
-const FIRST_BYTES_PER_PAUSE: usize = 256 << 10;
+/// The part of the whole work that may be owed before slices get longer.
+const TOLERATED_DEBT: f64 = 0.25;
+/// How often Eden may be halved. By then a pause's fixed costs would eat what more halving gained.
+const MOST_HALVINGS: u32 = 3;
 
+#[derive(Default)]
 pub struct Pacer {
-    /// Old bytes dealt with per pause, over the whole of the last cycle.
-    bytes_per_pause: usize,
-    used_at_start: usize,
-    pauses: usize,
-}
-
-impl Default for Pacer {
-    fn default() -> Self {
-        Self { bytes_per_pause: FIRST_BYTES_PER_PAUSE, used_at_start: 0, pauses: 0 }
-    }
+    /// Bytes of work for each byte of growth, in the heap and off it.
+    rates: [f64; 2],
+    debt: f64,
+    tolerated: f64,
+    halvings: u32,
 }
 
 impl Pacer {
-    pub fn start(&mut self, old_used: usize) {
-        (self.used_at_start, self.pauses) = (old_used, 0);
+    /// `work` is to be done before either of `runways` is used up.
+    pub fn new(work: usize, runways: [usize; 2]) -> Self {
+        let rates = runways.map(|runway| work as f64 / runway.max(1) as f64);
+        Self { rates, debt: 0.0, tolerated: work as f64 * TOLERATED_DEBT, halvings: 0 }
     }
 
-    pub fn add_pause(&mut self) {
-        self.pauses += 1;
+    pub fn grew(&mut self, in_heap: usize, off_heap: usize) {
+        self.debt += f64::max(in_heap as f64 * self.rates[0], off_heap as f64 * self.rates[1]);
     }
 
-    pub fn finish(&mut self) {
-        self.bytes_per_pause = (self.used_at_start / self.pauses.max(1)).max(FIRST_BYTES_PER_PAUSE / 8);
+    /// The work that the next slice must do, however long that takes.
+    pub fn quota(&self) -> usize {
+        (self.debt - self.tolerated) as usize
     }
 
-    /// What would be promoted during a cycle that started now.
-    pub fn expected_promotion(&self, old_used: usize, promoted_per_pause: usize) -> usize {
-        (old_used / self.bytes_per_pause + 3).saturating_mul(promoted_per_pause)
+    pub fn did(&mut self, work: usize) {
+        let (was_behind, debt) = (self.debt > 0.0, self.debt - work as f64);
+        // Being ahead counts for no more than being behind may.
+        self.debt = debt.max(-self.tolerated);
+        if debt > self.tolerated / 4.0 {
+            self.halvings = MOST_HALVINGS.min(self.halvings + 1);
+        } else if !was_behind {
+            self.halvings = self.halvings.saturating_sub(1);
+        }
+    }
+
+    /// What is left of a young generation of `size`.
+    pub fn throttle(&self, size: usize) -> usize {
+        size >> self.halvings
     }
 }

@@ -33,10 +33,6 @@ impl PaddedAverage {
         }
     }
 
-    pub fn average(&self) -> usize {
-        self.average.value as usize
-    }
-
     pub fn padded(&self) -> usize {
         (self.average.value + 3.0 * self.deviation) as usize
     }

@@ -46,5 +46,9 @@ pub fn young_size(settings: &Settings, wanted: usize, old_capacity: usize, old_u
     let free = settings.max_size.saturating_sub(old_used);
     let promised = settings.min_young_size.or(by_ratio).map_or(0, |least| least.min(size));
     let room = if promised <= free { (free / 2).max(promised) } else { free / 2 };
-    (size.min(room) / GRAIN * GRAIN).max(SMALLEST_YOUNG)
+    in_grains(size.min(room))
+}
+
+pub fn in_grains(young: usize) -> usize {
+    (young / GRAIN * GRAIN).max(SMALLEST_YOUNG)
 }

@@ -1,7 +1,6 @@
 //! At what age objects are promoted.
 
-/// Bytes, by age.
-pub type Ages = [usize; 16];
+use crate::collect::Ages;
 
 /// HotSpot's default maximum. One more would mean "never by age".
 pub const DEFAULT_MAX_THRESHOLD: u8 = 15;

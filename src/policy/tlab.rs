@@ -7,6 +7,8 @@ use crate::os::WORD;
 
 /// Each thread should refill this often per collection, which wastes about 1% of Eden.
 const REFILLS: usize = 50;
+/// Each refill writes to a counter that all threads share, so threads that are busy at once refill less often.
+const REFILLS_WHEN_CONTENDED: usize = 8;
 const SMALLEST: usize = 2 << 10;
 
 #[derive(Default)]
@@ -53,14 +55,16 @@ impl TlabSizing {
         self.share.value.min(1.0)
     }
 
-    /// After a collection that found Eden as `eden`. If TLABs are resized, it now has `new_capacity`.
-    pub fn end_period(&mut self, eden: Usage, new_capacity: Option<usize>) {
+    /// After a collection that found Eden as `eden`.
+    pub fn end_period(&mut self, eden: Usage) {
         let taken = std::mem::take(&mut self.taken);
         if eden.used > eden.capacity / 2 {
             self.share.add((taken as f32 / eden.used as f32).min(1.0), 35);
         }
-        if let Some(capacity) = new_capacity {
-            self.desired = ((self.share() * capacity as f32) as usize / REFILLS).max(SMALLEST) / WORD * WORD;
-        }
+    }
+
+    pub fn resize(&mut self, eden_capacity: usize, is_contended: bool) {
+        let refills = if is_contended { REFILLS_WHEN_CONTENDED } else { REFILLS };
+        self.desired = ((self.share() * eden_capacity as f32) as usize / refills).max(SMALLEST) / WORD * WORD;
     }
 }

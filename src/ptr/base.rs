@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use super::{Gc, Pointee};
 use crate::object::Single;
-use crate::os::{Address, WORD};
+use crate::os::Address;
 use crate::trace::{In, Trace};
 
 /// The target of a pointer to any object that starts with a `T`. It dereferences to the `T`.
@@ -64,8 +64,6 @@ impl<T: Extends> Extends for Base<T> {
 impl<'gc, T: Pointee> Gc<'gc, T> {
     /// A pointer to the same object as its base class. Repeat it to go further up.
     ///
-    /// The type cannot be aligned to more than eight bytes.
-    ///
     /// # Panics
     ///
     /// If a hand-written [`Extends`] gives something other than the start of the value.
@@ -78,12 +76,10 @@ impl<'gc, T: Pointee> Gc<'gc, T> {
         Self: In<'gc>,
         Gc<'gc, Base<T::Base>>: In<'gc>,
     {
-        const { assert!(align_of::<T>() <= WORD && align_of::<T::Base>() <= WORD, "the type is over-aligned") }
         // SAFETY: the check below shows that a `T::Base` is where a `Base` has it, and that a shared borrow
         // of the object lends it. It moves with the object, whose own type traces it.
         let base = unsafe { Gc::<Base<T::Base>>::from_word(Self::word(this)) };
-        // SAFETY: at this alignment it only computes an address.
-        let start = unsafe { Single::<T::Base>::value(Self::word(this)) };
+        let start = Single::<T::Base>::value(Self::word(this));
         assert!(std::ptr::eq(T::base(&this), start), "the base class is not at the start of the value");
         base
     }
@@ -104,8 +100,7 @@ unsafe impl<T: Trace> Pointee for Base<T> {
 
     #[inline(always)]
     unsafe fn value(word: Address) -> *const Self {
-        // SAFETY: the caller's promise.
-        unsafe { Single::value(word) }
+        Single::value(word)
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use super::Pointee;
 use crate::error::{OutOfMemory, or_panic};
+use crate::heap::Placement;
 use crate::mutator::Mutator;
 use crate::object::{Object, Single};
 use crate::os::Address;
@@ -55,16 +56,61 @@ impl<'gc, T: Trace> Gc<'gc, T> {
     ///
     /// If the heap is out of memory.
     #[inline(always)]
-    pub fn try_new(m: &'gc Mutator, mut value: T) -> Result<Self, OutOfMemory> {
-        let owned = owned_bytes::<T, true>(&mut value) + Single::<T>::BOXED_BYTES;
-        // SAFETY: `write` fills a `Single`, which is what a `Gc<T>` expects. Every pointer that this
+    #[track_caller]
+    pub fn try_new(m: &'gc Mutator, value: T) -> Result<Self, OutOfMemory> {
+        Self::place(m, Placement::Usual, value)
+    }
+
+    /// Like [`new`](Self::new), for an object that never moves: its address is good for as long as it is
+    /// reachable, so foreign code may keep it. A value that is aligned to more than 8 bytes is always fixed.
+    ///
+    /// It takes longer to make than another object, and may outlive its last use by more.
+    ///
+    /// ```
+    /// use std::sync::atomic::AtomicU32;
+    /// use tenure::{Gc, Heap};
+    ///
+    /// Heap::default().enter(|m| {
+    ///     let flag = m.root(Gc::new_fixed(m, AtomicU32::new(0)));
+    ///     let address = flag.get(m).as_ptr();
+    ///     m.collect_full();
+    ///     assert_eq!(flag.get(m).as_ptr(), address);
+    /// });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
+    #[doc(alias = "pin", alias = "pinned")]
+    #[inline]
+    #[track_caller]
+    pub fn new_fixed(m: &'gc Mutator, value: T) -> Self {
+        or_panic(Self::try_new_fixed(m, value))
+    }
+
+    /// Like [`new_fixed`](Self::new_fixed).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    #[track_caller]
+    pub fn try_new_fixed(m: &'gc Mutator, value: T) -> Result<Self, OutOfMemory> {
+        Self::place(m, Placement::Fixed, value)
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn place(m: &'gc Mutator, placement: Placement, mut value: T) -> Result<Self, OutOfMemory> {
+        let owned = owned_bytes::<T, true>(&mut value);
+        // SAFETY: that fills a `Single`, which is what a `Gc<T>` expects. Every pointer that this
         // thread can hold is into `m`'s heap.
         unsafe {
             let fill = move |place| {
-                Single::write(place, value);
+                Single::<T>::value(place).write(value);
                 owned
             };
-            Ok(Self::from_word(m.create::<Single<T>>(0, fill)?))
+            Ok(Self::from_word(m.create::<Single<T>>(placement, 0, fill)?))
         }
     }
 }

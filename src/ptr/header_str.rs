@@ -3,6 +3,7 @@
 use super::slice::allocate;
 use super::{Gc, Pointee};
 use crate::error::{OutOfMemory, or_panic};
+use crate::heap::Placement;
 use crate::mutator::Mutator;
 use crate::object::HeaderSlice;
 use crate::os::Address;
@@ -60,10 +61,11 @@ impl<'gc, H: Trace> Gc<'gc, HeaderStr<H>> {
     ///
     /// If the heap is out of memory.
     #[inline]
+    #[track_caller]
     pub fn try_with_header_str(m: &'gc Mutator, header: H, text: &str) -> Result<Self, OutOfMemory> {
         // SAFETY: it is an array of bytes, and these are all of them.
         unsafe {
-            allocate(m, header, text.len(), |bytes: *mut u8| {
+            allocate(m, Placement::Usual, header, text.len(), |bytes: *mut u8| {
                 bytes.copy_from_nonoverlapping(text.as_ptr(), text.len())
             })
         }

@@ -61,8 +61,7 @@ unsafe impl<T: Trace> Pointee for T {
 
     #[inline(always)]
     unsafe fn value(word: Address) -> *const Self {
-        // SAFETY: the caller's promise.
-        unsafe { Single::value(word) }
+        Single::value(word)
     }
 }
 

@@ -4,6 +4,7 @@ use std::{mem, ptr};
 
 use super::{Gc, Pointee};
 use crate::error::{OutOfMemory, or_panic};
+use crate::heap::Placement;
 use crate::intake::Intake;
 use crate::mutator::Mutator;
 use crate::object::{Array, HeaderSlice};
@@ -15,8 +16,10 @@ use crate::trace::{Trace, owned_bytes};
 ///
 /// `P` is laid out as an array of `H` and `T`. `fill` initialises `length` elements, or none and panics.
 #[inline(always)]
+#[track_caller]
 pub(super) unsafe fn allocate<'gc, P: ?Sized + Pointee, H: Trace, T: Trace>(
     m: &'gc Mutator,
+    placement: Placement,
     mut head: H,
     length: usize,
     fill: impl FnOnce(*mut T),
@@ -25,7 +28,7 @@ pub(super) unsafe fn allocate<'gc, P: ?Sized + Pointee, H: Trace, T: Trace>(
     // SAFETY: the size was checked, and the rest is the caller's promise.
     unsafe {
         let write = |place| {
-            let mut owned = owned_bytes::<H, true>(&mut head) + Array::<H, T, ()>::boxed_bytes(length);
+            let mut owned = owned_bytes::<H, true>(&mut head);
             Array::<H, T, ()>::write(place, head, length, |elements| {
                 fill(elements);
                 if mem::needs_drop::<T>() {
@@ -36,7 +39,7 @@ pub(super) unsafe fn allocate<'gc, P: ?Sized + Pointee, H: Trace, T: Trace>(
             });
             owned
         };
-        Ok(Gc::from_word(m.create::<Array<H, T, P::Rebound<'static>>>(length, write)?))
+        Ok(Gc::from_word(m.create::<Array<H, T, P::Rebound<'static>>>(placement, length, write)?))
     }
 }
 
@@ -94,10 +97,11 @@ impl<'gc> Gc<'gc, str> {
     ///
     /// If the heap is out of memory.
     #[inline]
+    #[track_caller]
     pub fn try_from_str(m: &'gc Mutator, text: &str) -> Result<Self, OutOfMemory> {
         // SAFETY: a `str` is an array of bytes, and these are all of them.
         unsafe {
-            allocate(m, (), text.len(), |bytes: *mut u8| {
+            allocate(m, Placement::Usual, (), text.len(), |bytes: *mut u8| {
                 bytes.copy_from_nonoverlapping(text.as_ptr(), text.len())
             })
         }
@@ -125,12 +129,13 @@ impl<'gc, T: Trace> Gc<'gc, [T]> {
     ///
     /// If the heap is out of memory.
     #[inline]
+    #[track_caller]
     pub fn try_from_slice(m: &'gc Mutator, elements: &[T]) -> Result<Self, OutOfMemory>
     where
         T: Clone,
     {
         // SAFETY: a slice is an array with an empty head, and `fill_from` writes all or nothing.
-        unsafe { allocate(m, (), elements.len(), |place| fill_from(place, elements)) }
+        unsafe { allocate(m, Placement::Usual, (), elements.len(), |place| fill_from(place, elements)) }
     }
 
     /// A slice of `element(0)`, `element(1)` and so on. `element` may allocate.
@@ -150,13 +155,55 @@ impl<'gc, T: Trace> Gc<'gc, [T]> {
     ///
     /// If the heap is out of memory. `element` has not been called then.
     #[inline]
+    #[track_caller]
     pub fn try_from_fn(
         m: &'gc Mutator,
         length: usize,
         element: impl FnMut(usize) -> T,
     ) -> Result<Self, OutOfMemory> {
         // SAFETY: a slice is an array with an empty head, and `fill_with` writes all or nothing.
-        unsafe { allocate(m, (), length, |place| fill_with(place, length, element)) }
+        unsafe { allocate(m, Placement::Usual, (), length, |place| fill_with(place, length, element)) }
+    }
+
+    /// Like [`from_fn`](Self::from_fn), for a slice that never moves: see [`Gc::new_fixed`].
+    ///
+    /// Foreign code may write to it only through cells or atomics.
+    ///
+    /// ```
+    /// use std::cell::Cell;
+    /// use tenure::{Gc, Heap};
+    ///
+    /// Heap::default().enter(|m| {
+    ///     let buffer = m.root(Gc::from_fn_fixed(m, 4096, |_| Cell::new(0_u8)));
+    ///     let for_c: *mut u8 = buffer.get(m).as_ptr().cast_mut().cast();
+    ///     m.collect_full();
+    ///     assert_eq!(buffer.get(m)[0].as_ptr(), for_c);
+    /// });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
+    #[inline]
+    #[track_caller]
+    pub fn from_fn_fixed(m: &'gc Mutator, length: usize, element: impl FnMut(usize) -> T) -> Self {
+        or_panic(Self::try_from_fn_fixed(m, length, element))
+    }
+
+    /// Like [`from_fn_fixed`](Self::from_fn_fixed).
+    ///
+    /// # Errors
+    ///
+    /// If the heap is out of memory. `element` has not been called then.
+    #[inline]
+    #[track_caller]
+    pub fn try_from_fn_fixed(
+        m: &'gc Mutator,
+        length: usize,
+        element: impl FnMut(usize) -> T,
+    ) -> Result<Self, OutOfMemory> {
+        // SAFETY: as in `try_from_fn`.
+        unsafe { allocate(m, Placement::Fixed, (), length, |place| fill_with(place, length, element)) }
     }
 
     /// Moves `elements` into the heap, by way of a `Vec`. Where the length is known,
@@ -187,6 +234,7 @@ impl<'gc, T: Trace> Gc<'gc, [T]> {
     /// If the heap is out of memory. `elements` is read no further than the whole heap could hold, and
     /// not at all if its size hint shows that it cannot fit. An element counts as at least one byte.
     /// Unless the hint promises an end that fits, what the elements own counts too.
+    #[track_caller]
     pub fn try_from_iter(
         m: &'gc Mutator,
         elements: impl IntoIterator<Item = T>,
@@ -232,12 +280,13 @@ impl<'gc, H: Trace, T: Trace> Gc<'gc, HeaderSlice<H, T>> {
     ///
     /// If the heap is out of memory.
     #[inline]
+    #[track_caller]
     pub fn try_with_header(m: &'gc Mutator, header: H, elements: &[T]) -> Result<Self, OutOfMemory>
     where
         T: Clone,
     {
         // SAFETY: `fill_from` writes all or nothing.
-        unsafe { allocate(m, header, elements.len(), |place| fill_from(place, elements)) }
+        unsafe { allocate(m, Placement::Usual, header, elements.len(), |place| fill_from(place, elements)) }
     }
 
     /// Puts `header` and `element(0)`, `element(1)` and so on in one object.
@@ -262,6 +311,7 @@ impl<'gc, H: Trace, T: Trace> Gc<'gc, HeaderSlice<H, T>> {
     ///
     /// If the heap is out of memory.
     #[inline]
+    #[track_caller]
     pub fn try_with_header_from_fn(
         m: &'gc Mutator,
         header: H,
@@ -269,6 +319,6 @@ impl<'gc, H: Trace, T: Trace> Gc<'gc, HeaderSlice<H, T>> {
         element: impl FnMut(usize) -> T,
     ) -> Result<Self, OutOfMemory> {
         // SAFETY: `fill_with` writes all or nothing.
-        unsafe { allocate(m, header, length, |place| fill_with(place, length, element)) }
+        unsafe { allocate(m, Placement::Usual, header, length, |place| fill_with(place, length, element)) }
     }
 }

@@ -11,8 +11,6 @@ use crate::object::registry;
 use crate::os::{ADDRESS_BITS, Address, WORD};
 use crate::trace::{In, Share};
 
-/// Set in a registered vtable's address if the object holds a box of the value, not the value.
-const BOXED: usize = 1;
 pub(super) const ADDRESS_MASK: usize = (1 << ADDRESS_BITS) - 1;
 
 /// A `dyn` type that a [`Gc`] can point to. [`trait_object!`](crate::trait_object) implements it.
@@ -97,11 +95,8 @@ struct Wide {
 pub(super) unsafe fn value<D: ?Sized>(word: Address) -> *const D {
     let body = word.with(word.get() & ADDRESS_MASK) + WORD;
     let vtable = registry::lookup((word.get() >> ADDRESS_BITS) as u16);
-    // SAFETY: the coercion saw where the value is, and took a `Wide` with this vtable apart.
-    unsafe {
-        let data = if vtable.addr() & BOXED == 0 { body.cast() } else { body.cast::<*mut ()>().read() };
-        transmute_copy(&Wide { data, vtable: vtable.map_addr(|bits| bits & !BOXED) })
-    }
+    // SAFETY: the coercion took a `Wide` with this vtable apart.
+    unsafe { transmute_copy(&Wide { data: body.cast(), vtable }) }
 }
 
 impl<'gc, D: ?Sized> Gc<'gc, D> {
@@ -123,13 +118,9 @@ impl<'gc, D: ?Sized> Gc<'gc, D> {
         let pointer = coerce(D::view(&raw const *source));
         // SAFETY: the sizes are equal, and any bits make a raw thin pointer.
         let Wide { data, vtable } = unsafe { transmute_copy(&pointer) };
-        assert!(
-            data == pointer.cast() && vtable.addr() & BOXED == 0,
-            "this compiler lays out `dyn` pointers in an unknown way"
-        );
+        assert!(data == pointer.cast(), "this compiler lays out `dyn` pointers in an unknown way");
         let object = Gc::object(source).address();
-        let boxed = if data.addr() == object.get() + WORD { 0 } else { BOXED };
-        let name = usize::from(registry::intern(vtable.map_addr(|bits| bits | boxed)));
+        let name = usize::from(registry::intern(vtable));
         // SAFETY: only a sized value becomes a trait object, so the object is a `Single`. The vtable
         // serves every `'gc`, since `In` leaves no other lifetime for the impl to depend on.
         unsafe { Self::from_word(object.with(name << ADDRESS_BITS | object.get())) }
@@ -219,7 +210,7 @@ macro_rules! trait_object {
 
                 #[inline]
                 fn trace<__V: $crate::Visitor>(&mut self, visitor: &mut __V) {
-                    $crate::__Check::visit_box::<__Dyn<$gc $(, $parameter)*>, __V>($crate::__Check, visitor, self);
+                    $crate::__Check.visit_box::<__Dyn<$gc $(, $parameter)*>, __V>(visitor, self);
                 }
             }
         };

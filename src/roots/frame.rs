@@ -6,7 +6,7 @@
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
-use crate::object::Dynamic;
+use crate::space::Dynamic;
 use crate::trace::{Trace, Visitor};
 
 /// The newest frame of a chain.
@@ -40,7 +40,6 @@ impl Chain {
     pub unsafe fn push<T: Trace>(&mut self, frame: NonNull<Frame<T>>, values: T) {
         // SAFETY: the head is the start of a `Frame<T>`, which `scan` has to itself.
         let visit = |head: NonNull<Head>, visitor: &mut Dynamic<'_>| unsafe {
-            visitor.searched += size_of::<Frame<T>>();
             visitor.visit::<T>(&mut head.cast::<Frame<T>>().as_mut().values);
         };
         let head = Head { previous: *self, visit };

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::RootStack;
-use crate::object::Dynamic;
+use crate::space::Dynamic;
 use crate::trace::{Trace, Visitor};
 
 /// The bytes of payload in each size class of slot. A value that fits none is boxed.

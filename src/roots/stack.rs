@@ -10,7 +10,7 @@ use std::ptr::{self, NonNull};
 use super::Chain;
 use super::slot::{CLASSES, Rooted, Slot};
 use crate::error::StackOverflow;
-use crate::object::Dynamic;
+use crate::space::Dynamic;
 use crate::sync::checked::Cell;
 use crate::sync::{Arc, Mutex};
 use crate::trace::Trace;
@@ -297,7 +297,6 @@ impl RootStack {
         let Locked { chunks, parked, .. } = &mut *self.locked.lock();
         // SAFETY: the world is stopped.
         parked.iter().for_each(|frames| unsafe { frames.scan(visitor) });
-        visitor.searched += chunks.len() * size_of::<Block>();
         self.free.iter().for_each(|free| free.0.set(ptr::null_mut()));
         let mut has_chunk = [false; CLASSES.len()];
         // SAFETY: the lock is held, and no thread is inside the heap to borrow a value.

@@ -1,58 +1,62 @@
-//! One bit for each word of the heap, set where the word belongs to a live object.
+//! One bit for each word of a region, set where the word belongs to a live object.
 
-use super::cards::CARD;
-use super::table::{Table, TablePlace};
+use super::{CARD, REGION};
 use crate::os::{Address, Span, WORD};
 use crate::sync::AtomicU64;
 use crate::sync::Ordering::Relaxed;
 
 /// The bytes that one word of the bitmap covers.
 pub const BLOCK: usize = 64 * WORD;
+pub const BLOCKS: usize = REGION / BLOCK;
 
-pub type BitmapPlace = TablePlace<AtomicU64, BLOCK>;
-pub type Bitmap<'heap> = Table<'heap, AtomicU64, BLOCK>;
+/// Its methods take addresses in the region that it belongs to.
+pub struct Marks(pub(crate) [AtomicU64; BLOCKS]);
 
 #[inline(always)]
-fn bit(position: usize) -> usize {
-    position / WORD % 64
+pub fn block_index(inside: Address) -> usize {
+    inside.get() / BLOCK % BLOCKS
+}
+
+/// The start of each block that `span` overlaps. The span starts at one.
+#[inline]
+pub fn blocks(span: Span) -> impl Iterator<Item = Address> {
+    (0..span.len().div_ceil(BLOCK)).map(move |index| span.start + index * BLOCK)
+}
+
+#[inline(always)]
+fn bit(inside: Address) -> usize {
+    inside.get() / WORD % 64
 }
 
 /// The bits for `bytes` from `start`, as far as they lie in its block.
 #[inline(always)]
 fn mask(start: Address, bytes: usize) -> u64 {
-    (u64::MAX >> (64 - (bytes / WORD).min(64))) << bit(start.get())
+    (u64::MAX >> (64 - (bytes / WORD).min(64))) << bit(start)
 }
 
 // `contended` says that other workers may be setting bits too. Bits publish nothing, hence relaxed.
-impl Bitmap<'_> {
+impl Marks {
     #[inline(always)]
-    pub fn block(&self, address: Address) -> u64 {
-        self.at(address.get()).load(Relaxed)
+    pub fn block(&self, inside: Address) -> u64 {
+        self.0[block_index(inside)].load(Relaxed)
     }
 
     #[inline(always)]
     pub fn is_set(&self, address: Address) -> bool {
-        self.block(address) >> bit(address.get()) & 1 != 0
+        self.block(address) >> bit(address) & 1 != 0
     }
 
     /// The bits of the same block that come before `address`.
     #[inline(always)]
     pub fn before(&self, address: Address) -> u64 {
-        self.block(address) & !(u64::MAX << bit(address.get()))
-    }
-
-    /// The bits for the eight words of `card`.
-    #[inline(always)]
-    pub fn card(&self, card: Address) -> u8 {
-        const { assert!(CARD == 8 * WORD) };
-        (self.block(card) >> bit(card.get())) as u8
+        self.block(address) & !(u64::MAX << bit(address))
     }
 
     /// Sets the first bit of an object, and with it those of `known_size` that share its block.
     /// Returns whether this call was the first.
     #[inline(always)]
     pub fn claim(&self, object: Address, known_size: usize, contended: bool) -> bool {
-        let (entry, first) = (self.at(object.get()), 1 << bit(object.get()));
+        let (entry, first) = (&self.0[block_index(object)], 1 << bit(object));
         let seen = entry.load(Relaxed);
         if seen & first != 0 {
             return false;
@@ -65,14 +69,31 @@ impl Bitmap<'_> {
     }
 
     #[inline]
-    pub fn set(&self, mut span: Span, contended: bool) {
-        while !span.is_empty() {
-            let (entry, bits) = (self.at(span.start.get()), mask(span.start, span.len()));
+    pub fn set(&self, span: Span, contended: bool) {
+        self.for_each_entry(span, |entry, bits| {
             if contended {
                 entry.fetch_or(bits, Relaxed);
             } else {
                 entry.store(entry.load(Relaxed) | bits, Relaxed);
             }
+        });
+    }
+
+    /// No other worker is setting bits.
+    pub fn clear(&self, span: Span) {
+        self.for_each_entry(span, |entry, bits| {
+            // Writing a zero over a zero would make a page of the table resident for nothing.
+            let seen = entry.load(Relaxed);
+            if seen != 0 {
+                entry.store(seen & !bits, Relaxed);
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn for_each_entry(&self, mut span: Span, change: impl Fn(&AtomicU64, u64)) {
+        while !span.is_empty() {
+            change(&self.0[block_index(span.start)], mask(span.start, span.len()));
             span.start = span.start.align_down(BLOCK) + BLOCK;
         }
     }
@@ -82,7 +103,7 @@ impl Bitmap<'_> {
     pub fn find(&self, span: Span, select: impl Fn(u64) -> u64) -> Address {
         let mut at = span.start;
         while at < span.end {
-            let bits = select(self.block(at)) >> bit(at.get());
+            let bits = select(self.block(at)) >> bit(at);
             if bits != 0 {
                 return (at + bits.trailing_zeros() as usize * WORD).min(span.end);
             }
@@ -91,18 +112,21 @@ impl Bitmap<'_> {
         span.end
     }
 
-    /// The marked bytes in `spaces`, which start at blocks.
-    pub fn count(&self, spaces: &[Span]) -> usize {
-        let blocks =
-            spaces.iter().flat_map(|space| (0..space.len()).step_by(BLOCK).map(|at| space.start + at));
-        blocks.map(|block| self.block(block).count_ones() as usize * WORD).sum()
+    /// The marked bytes in `span`, which starts at a block.
+    pub fn count(&self, span: Span) -> usize {
+        blocks(span).map(|block| self.block(block).count_ones() as usize * WORD).sum()
     }
 
-    /// The marked share of about the last `bytes` of `space`; all, if there are none.
-    pub fn share_of_last(&self, bytes: usize, space: Span) -> f64 {
-        let last = Span::at(space.start + space.len().saturating_sub(bytes), bytes.min(space.len()));
-        let blocks = Span { start: last.start.align_down(BLOCK), end: last.end };
-        if last.is_empty() { 1.0 } else { self.count(&[blocks]) as f64 / blocks.len() as f64 }
+    /// A bit for each card of `block` that has no mark.
+    #[inline]
+    pub fn unmarked_cards(&self, block: Address) -> u8 {
+        const { assert!(CARD == 8 * WORD) };
+        const LOW_BITS: u64 = u64::MAX / 0xFF;
+        const LOW_SEVEN: u64 = 0x7F * LOW_BITS;
+        let bits = self.block(block);
+        let zero_bytes = (!(((bits & LOW_SEVEN) + LOW_SEVEN) | bits) >> 7) & LOW_BITS;
+        // The product has the low bit of byte `n` at bit `56 + n`.
+        (zero_bytes.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
     }
 
     /// The runs of set bits in `span`.
@@ -114,4 +138,14 @@ impl Bitmap<'_> {
             (start < span.end).then_some(Span { start, end: span.start })
         })
     }
+}
+
+/// The word of `block` that each of `bits` stands for.
+#[inline]
+pub fn words_of(block: Address, mut bits: u64) -> impl Iterator<Item = Address> {
+    std::iter::from_fn(move || {
+        let lowest = std::num::NonZero::new(bits)?.trailing_zeros();
+        bits &= bits - 1;
+        Some(block + lowest as usize * WORD)
+    })
 }

@@ -1,97 +1,67 @@
-//! Lazy sweeping: finding the runs of free cards in the last cycle's marks.
+//! The free cards of an old region. A run of them is a hole.
 
-use super::bitmap::{BLOCK, Bitmap};
-use super::cards::CARD;
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::bitmap::{BLOCK, Marks};
+use super::{CARD, CARDS};
 use crate::os::Span;
 
-const LARGE_HOLE: usize = 4 << 10;
-/// A search for a small hole settles for a large one after passing this many.
-const LARGE_HOLES_SKIPPED: usize = 64;
-const SIZE_CLASSES: usize = 16;
+const BITS: usize = u64::BITS as usize;
 
-/// How far each kind of request has got. Whoever takes a hole marks it as occupied.
-pub struct Holes {
-    /// Where small holes for promotion buffers are still to be found, and where any are. The small
-    /// ones go first, since large objects have only the large ones.
-    unswept: [Span; 2],
-    /// For single objects, by the power of two in their size.
-    searches: [Search; SIZE_CLASSES],
-}
+/// A bit for each card. One thread at a time uses them: the one that has the region open, or the old
+/// generation's lock.
+pub struct FreeCards([AtomicU64; CARDS / BITS]);
 
-impl Holes {
-    pub fn new(swept: Span) -> Self {
-        Self { unswept: [swept; 2], searches: [Search { rest: swept, largest: swept.len() }; SIZE_CLASSES] }
-    }
-
-    /// The next hole for a promotion buffer that would like `wanted` bytes.
-    pub fn sweep(&mut self, occupied: &Bitmap<'_>, wanted: usize) -> Option<Span> {
-        let [small, any] = &mut self.unswept;
-        for _ in 0..LARGE_HOLES_SKIPPED {
-            match next_hole(occupied, small, LARGE_HOLE) {
-                Some(hole) if hole.len() < LARGE_HOLE => return Some(hole),
-                Some(_) => small.start = occupied.find(*small, |bits| bits).align_down(CARD),
-                None => break,
-            }
+impl FreeCards {
+    /// Frees exactly the cards that have no mark. None has one beyond `filled`, which starts the region.
+    pub fn survey(&self, filled: Span, marks: &Marks) {
+        for (index, entry) in self.0.iter().enumerate() {
+            let start = filled.start + index * BITS * CARD;
+            let unmarked = || std::array::from_fn(|block| marks.unmarked_cards(start + block * BLOCK));
+            entry.store(if start < filled.end { u64::from_le_bytes(unmarked()) } else { u64::MAX }, Relaxed);
         }
-        next_hole(occupied, any, wanted)
     }
 
-    /// A hole of exactly `size` bytes, which is a whole number of cards.
-    pub fn fit(&mut self, occupied: &Bitmap<'_>, size: usize) -> Option<Span> {
-        self.searches[((size / CARD).ilog2() as usize).min(SIZE_CLASSES - 1)].find(occupied, size)
-    }
-}
-
-/// A next-fit search for a hole.
-#[derive(Clone, Copy)]
-struct Search {
-    rest: Span,
-    /// No hole in `rest` is larger.
-    largest: usize,
-}
-
-impl Search {
-    fn find(&mut self, occupied: &Bitmap<'_>, size: usize) -> Option<Span> {
-        if size <= self.largest {
-            let (mut rest, mut largest) = (self.rest, 0);
-            loop {
-                if size >= 2 * BLOCK {
-                    // Such a hole has a wholly free block in it, and those are much quicker to find.
-                    rest.start = occupied.find(rest, |bits| if bits == 0 { u64::MAX } else { 0 });
-                }
-                let Some(hole) = next_hole(occupied, &mut rest, size) else { break };
-                if hole.len() == size {
-                    self.rest = rest;
-                    return Some(hole);
-                }
-                largest = largest.max(hole.len());
-            }
-            self.largest = largest;
+    pub fn set(&self, cards: Range<usize>, are_free: bool) {
+        let mut card = cards.start;
+        while card < cards.end {
+            let count = (cards.end - card).min(BITS - card % BITS);
+            let (entry, bits) = (&self.0[card / BITS], (u64::MAX >> (BITS - count)) << (card % BITS));
+            let others = entry.load(Relaxed) & !bits;
+            entry.store(if are_free { others | bits } else { others }, Relaxed);
+            card += count;
         }
-        None
     }
-}
 
-const LOW_BITS: u64 = u64::MAX / 0xFF;
+    /// The holes from card `from` on. One that has more than `longest` cards comes in pieces.
+    #[inline]
+    pub fn holes(&self, mut from: usize, longest: usize) -> impl Iterator<Item = Range<usize>> {
+        std::iter::from_fn(move || {
+            let start = self.find(from..CARDS, |bits| bits);
+            from = self.find(start..CARDS.min(start + longest), |bits| !bits);
+            (start < CARDS).then_some(start..from)
+        })
+    }
 
-/// The lowest bit of each byte of `bits` that is zero.
-#[inline(always)]
-fn free_cards(bits: u64) -> u64 {
-    const LOW_SEVEN: u64 = 0x7F * LOW_BITS;
-    (!(((bits & LOW_SEVEN) + LOW_SEVEN) | bits) >> 7) & LOW_BITS
-}
+    /// The bytes in all holes, and in the largest.
+    pub fn measure(&self) -> (usize, usize) {
+        let sizes = self.holes(0, CARDS).map(|hole| hole.len() * CARD);
+        sizes.fold((0, 0), |(total, largest), size| (total + size, largest.max(size)))
+    }
 
-/// Takes the first run of free cards off `span`, or its first `longest` bytes.
-#[inline]
-fn next_hole(occupied: &Bitmap<'_>, span: &mut Span, longest: usize) -> Option<Span> {
-    let start = occupied.find(*span, free_cards);
-    let end = occupied.find(Span { start, end: span.end.min(start + longest) }, |bits| bits).align_down(CARD);
-    span.start = end.max(start);
-    (start < span.end).then_some(Span { start, end })
-}
-
-/// The bytes in the free cards of a block with these `bits`.
-#[inline(always)]
-pub fn free_bytes(bits: u64) -> usize {
-    (free_cards(bits).wrapping_mul(LOW_BITS) >> 56) as usize * CARD
+    /// The first of `cards` whose bit is set in `select(bits)`, or else their end.
+    #[inline]
+    fn find(&self, cards: Range<usize>, select: impl Fn(u64) -> u64) -> usize {
+        let mut card = cards.start;
+        while card < cards.end {
+            let bits = select(self.0[card / BITS].load(Relaxed)) >> (card % BITS);
+            if bits != 0 {
+                return cards.end.min(card + bits.trailing_zeros() as usize);
+            }
+            card = card / BITS * BITS + BITS;
+        }
+        cards.end
+    }
 }

@@ -104,6 +104,13 @@ impl Metaspace {
         Ok(place.cast())
     }
 
+    /// Keeps every value where it is, for good.
+    pub fn leak(&self) {
+        let arena = &mut *self.0.lock();
+        arena.destructors.clear();
+        mem::forget(mem::take(&mut arena.bump));
+    }
+
     /// The bytes in use, and those available before the arena must grow.
     pub fn used_and_capacity(&self) -> (usize, usize) {
         let arena = self.0.lock();

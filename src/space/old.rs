@@ -1,186 +1,335 @@
-//! The old generation's free space: a top, and after a mark-sweep cycle the holes below it.
+//! The old generation: its regions, and which of them have holes to fill.
 //!
 //! Memory is handed out in whole cards and filled from its start. So no card is shared between an
-//! object that a worker is promoting and one that another is scanning, and the first word of a card
-//! with an object in it is always part of one.
+//! object that a worker is promoting and one that another is scanning.
 
-use super::bitmap::BLOCK;
-use super::cards::CARD;
-use super::holes::{Holes, free_bytes};
-use super::memory::{Extent, Memory};
-use crate::os::{Address, Span, sanitizer};
-use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicUsize, Mutex};
+use std::collections::BTreeSet;
+use std::io;
+use std::sync::Arc;
 
-/// What a worker takes at a time for promotion, in a small and in a large old generation.
-const BUFFER: (usize, usize) = (1 << 10, 32 << 10);
+use super::{CARD, CARDS, Pool, REGION, Region, State, card_index};
+use crate::os::{Span, sanitizer};
+use crate::sync::Mutex;
 
-pub struct Old {
-    pub extent: Extent,
-    free: Mutex<Free>,
-    /// Below this, the last cycle's marks say what is alive. Above it, everything is.
-    swept_end: AtomicUsize,
+/// A region is worth filling if it has a hole of this size, or this much in smaller ones. Scattering new
+/// objects over fewer and smaller holes would cost more in cache misses than it saves in memory.
+const USEFUL_HOLE: usize = 1 << 10;
+const USEFUL_HOLES: usize = REGION / 8;
+
+/// Bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct OldUsage {
+    /// In objects that are not known to be dead.
+    pub used: usize,
+    /// Of memory: whole regions for small objects, and the sizes of large ones.
+    pub footprint: usize,
+    /// The part of `footprint` that is free to be filled, or is about to be.
+    pub free: usize,
+    /// In whole regions, with the unused ends of large objects' runs.
+    pub spanned: usize,
 }
 
-struct Free {
-    /// From the first object to the top. It starts above the reservation only under stress.
-    filled: Span,
-    /// Bytes of `filled` that can still be handed out.
-    in_holes: usize,
-    /// Holes that a worker took and did not use.
-    spare: Vec<Span>,
-    holes: Holes,
+#[derive(Default)]
+pub(crate) struct Old(Mutex<Regions>);
+
+#[derive(Default)]
+struct Regions {
+    all: Vec<Region>,
+    /// The regions that are worth filling, by their largest hole: of movable objects, and of fixed ones.
+    with_holes: [BTreeSet<(usize, Region)>; 2],
+    /// The two that mutators are filling.
+    open: [Option<OpenRegion>; 2],
+    /// Swept, but their holes still have objects that await their destructors.
+    held: BTreeSet<Region>,
+    usage: OldUsage,
+    /// How many regions it has ever had.
+    serial: usize,
+    is_marking: bool,
 }
 
-impl Free {
-    fn without_holes(filled: Span) -> Self {
-        Self { filled, in_holes: 0, spare: Vec::new(), holes: Holes::new(Span::EMPTY) }
+/// A region whose holes one thread has to itself.
+pub(crate) struct OpenRegion {
+    region: Region,
+    next_card: usize,
+    /// Bytes handed out, and not yet counted.
+    taken: usize,
+    /// A cycle would otherwise take what is put here for garbage.
+    marks_what_it_gives: bool,
+}
+
+impl OpenRegion {
+    /// The next hole of at least `least` bytes, or its first `wanted`.
+    #[inline]
+    pub fn take(&mut self, least: usize, wanted: usize) -> Option<Span> {
+        let free_cards = &self.region.free_cards;
+        let mut holes = free_cards.holes(self.next_card, wanted.div_ceil(CARD));
+        let cards = holes.find(|cards| cards.len() * CARD >= least)?;
+        free_cards.set(cards.clone(), false);
+        self.next_card = cards.end;
+        let hole = Span::at(self.region.start() + cards.start * CARD, cards.len() * CARD);
+        self.taken += hole.len();
+        self.region.fill_to(hole.end);
+        if self.marks_what_it_gives {
+            self.region.marks.set(hole, false);
+        }
+        sanitizer::permit(hole);
+        Some(hole)
     }
 }
 
 impl Old {
-    pub(super) fn new(extent: Extent) -> Self {
-        let free = Mutex::new(Free::without_holes(Span::at(extent.span.start, 0)));
-        Self { extent, free, swept_end: AtomicUsize::new(0) }
+    pub fn usage(&self) -> OldUsage {
+        self.0.lock().usage
     }
 
-    /// From the first object to the top, holes included.
-    pub fn filled(&self) -> Span {
-        self.free.lock().filled
+    pub fn regions(&self) -> Vec<Region> {
+        self.0.lock().all.clone()
     }
 
-    pub fn used(&self) -> usize {
-        let free = self.free.lock();
-        free.filled.len() - free.in_holes
+    /// How many regions it has ever had. Each has the count from when it came as its `serial`.
+    pub fn serial(&self) -> usize {
+        self.0.lock().serial
     }
 
-    /// Room for one object, unless that would fill more than `limit` bytes.
-    pub fn allocate(&self, memory: &Memory, size: usize, limit: usize) -> Option<Address> {
-        let (free, size) = (&mut *self.free.lock(), size.next_multiple_of(CARD));
-        if let Some(hole) = free.holes.fit(&memory.occupied(), size) {
-            free.in_holes -= size;
-            return Some(occupy(memory, hole).start);
-        }
-        (free.filled.len() + size <= limit).then(|| self.raise_top(memory, free, size).start)
+    /// While a cycle is marking, whatever joins the old generation counts as alive.
+    pub fn set_marking(&self, is_marking: bool) {
+        self.0.lock().is_marking = is_marking;
     }
 
-    /// Gives a worker, whose `holes` are used up, some more. It takes them from the back.
-    pub fn refill(&self, memory: &Memory, holes: &mut Vec<Span>) {
-        let free = &mut *self.free.lock();
-        let wanted = (free.filled.len() / 256).clamp(BUFFER.0, BUFFER.1).next_multiple_of(CARD);
-        let mut taken = 0;
-        while taken < wanted {
-            let spare = free.spare.pop();
-            let swept = || free.holes.sweep(&memory.occupied(), wanted).map(|hole| occupy(memory, hole));
-            let Some(hole) = spare.or_else(swept) else { break };
-            taken += hole.len();
-            holes.push(hole);
-        }
-        free.in_holes -= taken;
-        holes.reverse();
-        if holes.is_empty() {
-            holes.push(self.raise_top(memory, free, wanted));
+    /// Exchanges `open` for a region with a hole of `size`. It takes a new one only if no other has one, and
+    /// only if that leaves the footprint within `limit`.
+    pub fn reopen(&self, open: &mut Option<OpenRegion>, pool: &Arc<Pool>, size: usize, limit: usize) {
+        let regions = &mut *self.0.lock();
+        regions.close(open.take());
+        *open = regions.open(false, size).or_else(|| regions.open_new(pool, false, limit));
+    }
+
+    pub fn close(&self, open: Option<OpenRegion>) {
+        if open.is_some() {
+            self.0.lock().close(open);
         }
     }
 
-    /// Takes back the untouched ends of what [`Self::refill`] gave out.
-    pub fn give_back(&self, holes: &mut Vec<Span>) {
-        let free = &mut *self.free.lock();
-        holes.sort_unstable_by_key(|hole| hole.start);
-        for hole in holes.drain(..).rev().map(|hole| Span { start: hole.start.align_up(CARD), end: hole.end })
+    /// Between `least` and `wanted` bytes for a mutator, under the same rule.
+    pub fn allocate(
+        &self,
+        pool: &Arc<Pool>,
+        fixed: bool,
+        (least, wanted): (usize, usize),
+        limit: usize,
+    ) -> Option<Span> {
+        let regions = &mut *self.0.lock();
+        let mut open = regions.open[usize::from(fixed)].take();
+        let hole = open.as_mut().and_then(|open| open.take(least, wanted)).or_else(|| {
+            regions.close(open.take());
+            open = regions.open(fixed, least).or_else(|| regions.open_new(pool, fixed, limit));
+            open.as_mut()?.take(least, wanted)
+        });
+        open.iter_mut().for_each(|open| regions.count_taken(open));
+        regions.open[usize::from(fixed)] = open;
+        hole
+    }
+
+    /// Adds the run that `take` gives, unless `size` more would take the footprint past `limit`.
+    pub fn allocate_large(
+        &self,
+        size: usize,
+        limit: usize,
+        take: impl FnOnce() -> io::Result<Region>,
+    ) -> Option<io::Result<Region>> {
+        let regions = &mut *self.0.lock();
+        (regions.usage.footprint + size <= limit).then(|| take().inspect(|&region| regions.add(region)))
+    }
+
+    /// A new region, for compaction to fill.
+    pub fn add_empty(&self, pool: &Arc<Pool>) -> Option<Region> {
+        self.0.lock().open_new(pool, false, usize::MAX).map(|open| open.region)
+    }
+
+    /// Takes back the regions that mutators have open, and offers the holes in which destructors have
+    /// finished. The world is stopped.
+    pub fn begin_pause(&self, pool: &Pool) {
+        let regions = &mut *self.0.lock();
+        std::mem::take(&mut regions.open).into_iter().for_each(|open| regions.close(open));
+        for region in std::mem::take(&mut regions.held) {
+            regions.offer_swept(pool, region);
+        }
+    }
+
+    /// Takes back the untouched end of a hole. No region is open.
+    pub fn give_back(&self, unused: Span) {
+        if unused.is_empty() {
+            return;
+        }
+        // SAFETY: the hole was in a region, which has an object or the rest of the hole in it.
+        let (region, regions) = (unsafe { Region::containing(unused.start.get()) }, &mut *self.0.lock());
+        regions.set_used(region, region.used.get() - unused.len());
+        region.marks.clear(unused);
+        let first = card_index(unused.start) + usize::from(!unused.start.get().is_multiple_of(CARD));
+        region.free_cards.set(first..first + unused.len() / CARD, true);
+        regions.offer(region);
+    }
+
+    /// Makes a young region old where it is. Its holes stay closed until it is swept.
+    pub fn adopt(&self, pool: &Pool, region: Region) {
+        let state = region.state().without(State::YOUNG | State::MOVING | State::STAYING) | State::OLD;
+        region.set_state(state);
+        if state.has(State::LARGE) {
+            // SAFETY: nothing lies after the object. The pages may be resident from an earlier, longer one.
+            unsafe { pool.discard(Span { start: region.large_place().end, end: region.span().end }) }
+        }
+        self.0.lock().add(region);
+    }
+
+    /// Gives back the pages at the end of each region that no object was small enough for. The world is stopped.
+    pub fn discard_ends(&self, pool: &Pool) {
+        for region in
+            self.regions().into_iter().filter(|region| region.state() == State::OLD && !region.is_held())
         {
-            if hole.is_empty() {
-                continue;
-            }
-            if hole.end == free.filled.end && hole.start.get() >= self.swept_end.load(Relaxed) {
-                free.filled.end = hole.start;
-            } else {
-                free.in_holes += hole.len();
-                free.spare.push(hole);
+            if let Some(cards) = region.free_cards.holes(0, CARDS).find(|cards| cards.end == CARDS) {
+                // SAFETY: it is a hole, and no destructor has yet to run in it.
+                unsafe {
+                    pool.discard(Span { start: region.start() + cards.start * CARD, end: region.span().end })
+                }
             }
         }
     }
 
-    fn raise_top(&self, memory: &Memory, free: &mut Free, bytes: usize) -> Span {
-        let taken = Span::at(free.filled.end, bytes);
-        self.extent.touch(memory, taken.end);
-        sanitizer::permit(taken);
-        free.filled.end = taken.end;
-        taken
+    /// Takes a region out for good.
+    pub fn remove(&self, region: Region) {
+        let regions = &mut *self.0.lock();
+        regions.withdraw(region, 0);
+        regions.set_used(region, 0);
+        regions.all.swap_remove(region.index.get());
+        regions.all.get(region.index.get()).inspect(|moved| moved.index.set(region.index.get()));
+        regions.held.remove(&region);
+        regions.usage.spanned -= region.span().len();
+        regions.usage.footprint -= if region.state().has(State::LARGE) { 0 } else { REGION };
     }
 
-    /// For each word of `card`, whether it may belong to an object that is not known to be dead.
-    #[inline(always)]
-    pub fn occupied_words(&self, memory: &Memory, card: Address) -> u8 {
-        if card.get() < self.swept_end.load(Relaxed) { memory.occupied().card(card) } else { u8::MAX }
+    /// The marks of a region of small objects cover `live` bytes, and the rest is free.
+    pub fn sweep(&self, pool: &Pool, region: Region, live: usize) {
+        region.free_cards.survey(region.filled(), &region.marks);
+        let regions = &mut *self.0.lock();
+        regions.set_used(region, live);
+        regions.offer_swept(pool, region);
     }
 
-    pub fn may_be_alive(&self, memory: &Memory, object: Address) -> bool {
-        object.get() >= self.swept_end.load(Relaxed) || memory.occupied().is_set(object)
+    /// Compaction has filled the first `live` bytes of a region, and the rest is free.
+    pub fn compacted(&self, pool: &Pool, region: Region, live: usize) {
+        region.free_cards.set(0..CARDS, true);
+        region.free_cards.set(0..live.div_ceil(CARD), false);
+        let regions = &mut *self.0.lock();
+        regions.set_used(region, live);
+        regions.offer_swept(pool, region);
     }
 
-    /// Compaction has left exactly `objects`.
-    ///
-    /// # Safety
-    ///
-    /// The world is stopped, and no worker is running.
-    pub unsafe fn compacted(&self, memory: &Memory, objects: Span) {
-        let start = self.extent.span.start;
-        let swept = Span { start, end: start.with(self.swept_end.swap(0, Relaxed).max(start.get())) };
-        // SAFETY: the caller's promise.
-        unsafe { memory.clear_occupied(swept) }
-        *self.free.lock() =
-            Free::without_holes(Span { start: objects.start, end: objects.end.align_up(CARD) });
-    }
-
-    /// Marking has finished: from now on, what is not marked is dead. Returns the range that the marks
-    /// cover, whose holes stay closed until [`Self::open_holes`].
-    pub fn adopt_marks(&self, memory: &Memory) -> Span {
-        let free = &mut *self.free.lock();
-        // A whole number of blocks, so that a block of the bitmap is never half in force.
-        self.raise_top(memory, free, free.filled.end.align_up(BLOCK) - free.filled.end);
-        *free = Free::without_holes(free.filled);
-        memory.swap_bitmaps();
-        self.swept_end.store(free.filled.end.get(), Relaxed);
-        free.filled
-    }
-
-    /// The bytes in the holes of `span`, which is made of whole blocks.
-    pub fn measure_holes(&self, memory: &Memory, span: Span) -> usize {
-        let blocks =
-            (0..span.len()).step_by(BLOCK).map(|offset| memory.occupied().block(span.start + offset));
-        blocks.map(free_bytes).sum()
-    }
-
-    /// Poisons the dead objects in `span`, whose holes are still closed.
-    ///
-    /// # Safety
-    ///
-    /// The world is stopped, and none of them awaits its destructor.
-    pub unsafe fn poison_the_dead(&self, memory: &Memory, span: Span) {
-        let mut start = span.start;
-        for alive in memory.occupied().runs(span).chain([Span::at(span.end, 0)]) {
-            // SAFETY: the caller's promise.
-            unsafe { memory.poison(Span { start, end: alive.start }, true) }
-            start = alive.end;
+    /// Makes a region a candidate for evacuation, which closes its holes and counts all its garbage as
+    /// free; or undoes that.
+    pub fn set_candidate(&self, pool: &Pool, region: Region, is_candidate: bool) {
+        let regions = &mut *self.0.lock();
+        if is_candidate {
+            region.set_state(State::OLD | State::CANDIDATE);
+            regions.withdraw(region, REGION - region.used.get());
+        } else {
+            region.set_state(State::OLD);
+            regions.offer_swept(pool, region);
         }
-    }
-
-    pub fn measure_live(&self, memory: &Memory, span: Span) -> usize {
-        memory.occupied().count(&[span])
-    }
-
-    /// Lets allocation use the holes of `swept`, which hold `bytes` and no object awaiting its destructor.
-    pub fn open_holes(&self, swept: Span, bytes: usize) {
-        let free = &mut *self.free.lock();
-        free.in_holes += bytes;
-        free.holes = Holes::new(swept);
     }
 }
 
-fn occupy(memory: &Memory, hole: Span) -> Span {
-    sanitizer::permit(hole);
-    memory.starts().forget(hole);
-    memory.occupied().set(hole, false);
-    hole
+impl Regions {
+    fn add(&mut self, region: Region) {
+        region.index.set(self.all.len());
+        self.all.push(region);
+        self.serial += region.span().len() / REGION;
+        region.serial.set(self.serial);
+        self.usage.spanned += region.span().len();
+        self.usage.used += region.used.get();
+        self.usage.footprint += if region.state().has(State::LARGE) { region.used.get() } else { REGION };
+        if self.is_marking && region.state().has(State::LARGE) {
+            region.marks.claim(region.large_place().start, CARD, false);
+        }
+    }
+
+    fn set_used(&mut self, region: Region, used: usize) {
+        if region.state().has(State::LARGE) {
+            self.usage.footprint = self.usage.footprint - region.used.get() + used;
+        }
+        self.usage.used = self.usage.used - region.used.get() + used;
+        region.used.set(used);
+    }
+
+    fn open(&mut self, fixed: bool, size: usize) -> Option<OpenRegion> {
+        // The best fit, so that small objects leave the large holes to those that need them.
+        let &(_, region) = self.with_holes[usize::from(fixed)].range((size, Region::LOWEST)..).next()?;
+        self.withdraw(region, region.free.get());
+        let marks_what_it_gives = self.is_marking || region.state().has(State::UNSWEPT);
+        Some(OpenRegion { region, next_card: 0, taken: 0, marks_what_it_gives })
+    }
+
+    fn open_new(&mut self, pool: &Arc<Pool>, fixed: bool, limit: usize) -> Option<OpenRegion> {
+        let state = if fixed { State::OLD | State::FIXED } else { State::OLD };
+        let region = (self.usage.footprint + REGION <= limit).then(|| pool.take(state, None))?.ok()?;
+        region.free_cards.set(0..CARDS, true);
+        self.add(region);
+        self.withdraw(region, REGION);
+        Some(OpenRegion { region, next_card: 0, taken: 0, marks_what_it_gives: self.is_marking })
+    }
+
+    fn count_taken(&mut self, open: &mut OpenRegion) {
+        let (region, taken) = (open.region, std::mem::take(&mut open.taken));
+        self.set_used(region, region.used.get() + taken);
+        self.withdraw(region, region.free.get() - taken);
+    }
+
+    fn close(&mut self, open: Option<OpenRegion>) {
+        if let Some(mut open) = open {
+            self.count_taken(&mut open);
+            self.offer(open.region);
+        }
+    }
+
+    /// Takes a region off its list, and counts `free` bytes of it as free.
+    fn withdraw(&mut self, region: Region, free: usize) {
+        if region.listed_hole.get() > 0 {
+            self.list_for(region).remove(&(region.listed_hole.get(), region));
+            region.listed_hole.set(0);
+        }
+        self.usage.free = self.usage.free - region.free.get() + free;
+        region.free.set(free);
+    }
+
+    /// Lists a region if it is worth filling.
+    fn offer(&mut self, region: Region) {
+        let (free, largest) = region.free_cards.measure();
+        let is_useful = largest >= USEFUL_HOLE || free >= USEFUL_HOLES;
+        self.withdraw(region, if is_useful { free } else { 0 });
+        if is_useful {
+            region.listed_hole.set(largest);
+            self.list_for(region).insert((largest, region));
+        }
+    }
+
+    /// The same for a region whose holes had objects in them.
+    fn offer_swept(&mut self, pool: &Pool, region: Region) {
+        if region.state().has(State::CANDIDATE) {
+            return;
+        }
+        self.offer(region);
+        if region.is_held() {
+            self.withdraw(region, region.free.get());
+            self.held.insert(region);
+        } else if pool.poisons() {
+            for cards in region.free_cards.holes(0, CARDS) {
+                let end = region.filled().end.min(region.start() + cards.end * CARD);
+                // SAFETY: it is a hole, and no destructor has yet to run in it.
+                unsafe { pool.poison(Span { start: region.start() + cards.start * CARD, end }) }
+            }
+        }
+    }
+
+    fn list_for(&mut self, region: Region) -> &mut BTreeSet<(usize, Region)> {
+        &mut self.with_holes[usize::from(region.state().has(State::FIXED))]
+    }
 }

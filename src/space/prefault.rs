@@ -1,38 +1,61 @@
-//! Page faults on a spare core. A growing space asks for its next few pages ahead of need, which takes
-//! the faults out of allocation and out of pauses.
+//! Page faults on a spare core. A growing heap has its next few huge pages touched ahead of need, which
+//! takes the faults out of allocation and out of pauses.
 
-use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, OnceLock};
-use std::thread::{self, JoinHandle};
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
+use std::thread;
+use std::time::Duration;
 
-use crate::os::{Reservation, Span, stay_in_background};
+use parking_lot::{Condvar, Mutex};
 
-/// Its thread starts with the first request.
-#[derive(Default)]
-pub struct Prefaulter(OnceLock<Option<(Sender<Span>, JoinHandle<()>)>>);
+use super::Pool;
+use crate::os::{Span, page_size, sanitizer, stay_in_background};
 
-impl Prefaulter {
-    /// Only a hint: if the system refuses a thread, whoever touches the pages takes the faults.
-    pub fn request(&self, reservation: &Arc<Reservation>, span: Span) {
-        let start = || {
-            let ((sender, requests), reservation) = (channel(), Arc::clone(reservation));
-            let serve = move || {
-                stay_in_background();
-                requests.iter().for_each(|span| reservation.populate(span));
-            };
-            Some((sender, thread::Builder::new().name("tenure-pages".into()).spawn(serve).ok()?))
-        };
-        if let Some((sender, _)) = self.0.get_or_init(start) {
-            let _ = sender.send(span);
-        }
+/// The thread ends when no heap has grown for this long. Starting it again costs a thousandth of that.
+const IDLE: Duration = Duration::from_millis(100);
+
+/// One thread serves every heap of the process.
+struct Requests {
+    pools: VecDeque<Weak<Pool>>,
+    has_thread: bool,
+}
+
+static REQUESTS: Mutex<Requests> = Mutex::new(Requests { pools: VecDeque::new(), has_thread: false });
+static ARRIVED: Condvar = Condvar::new();
+
+/// Returns false if the system refuses a thread. Whoever touches the pages then takes the faults.
+pub(super) fn request(pool: &Arc<Pool>) -> bool {
+    let mut requests = REQUESTS.lock();
+    if !requests.has_thread {
+        let builder = thread::Builder::new().name("tenure-pages".into());
+        requests.has_thread = builder.spawn(serve).is_ok();
+    }
+    if requests.has_thread {
+        requests.pools.push_back(Arc::downgrade(pool));
+        ARRIVED.notify_one();
+    }
+    requests.has_thread
+}
+
+fn serve() {
+    stay_in_background();
+    while let Some(pool) = next_request() {
+        while pool.upgrade().is_some_and(|pool| pool.prefault_next(touch)) {}
     }
 }
 
-impl Drop for Prefaulter {
-    fn drop(&mut self) {
-        if let Some((sender, thread)) = self.0.take().flatten() {
-            drop(sender);
-            let _ = thread.join();
-        }
+fn next_request() -> Option<Weak<Pool>> {
+    let mut requests = REQUESTS.lock();
+    ARRIVED.wait_while_for(&mut requests, |requests| requests.pools.is_empty(), IDLE);
+    requests.has_thread = !requests.pools.is_empty();
+    requests.pools.pop_front()
+}
+
+fn touch(span: Span) {
+    sanitizer::permit(span);
+    for offset in (0..span.len()).step_by(page_size()) {
+        // SAFETY: the memory is that of free regions, or of their records, which this thread has to itself.
+        // All zeros are the record of a free region.
+        unsafe { (span.start + offset).cast::<u8>().write_volatile(0) }
     }
 }

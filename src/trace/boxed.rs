@@ -64,7 +64,6 @@ trait Pass {
     fn edge(&mut self, target: &mut Address, shape: Option<Shape>);
     fn cell(&mut self, position: usize);
     fn owns(&mut self, bytes: usize);
-    fn searches(&mut self, bytes: usize);
 }
 
 impl<V: Tracer> Pass for V {
@@ -78,10 +77,6 @@ impl<V: Tracer> Pass for V {
 
     fn owns(&mut self, bytes: usize) {
         Tracer::owns(self, bytes);
-    }
-
-    fn searches(&mut self, bytes: usize) {
-        Tracer::searches(self, bytes);
     }
 }
 
@@ -108,10 +103,6 @@ impl Tracer for Relay<'_> {
         self.0.owns(bytes);
     }
 
-    fn searches(&mut self, bytes: usize) {
-        self.0.searches(bytes);
-    }
-
     /// A box within a box stays in the same descent, or a chain of them would take unbounded stack.
     fn enter_box<'gc, D: ?Sized + Relayed<'gc>>(descent: &mut Descent<'_, Self>, value: &mut Box<D>) {
         D::trace_relayed(value, descent);
@@ -135,7 +126,6 @@ impl Check {
         let bytes = size_of_val::<D>(value);
         Tracer::owns(visitor, bytes);
         if V::DEEP {
-            Tracer::searches(visitor, bytes);
             visitor.descend(std::iter::once(Boxed(value, PhantomData)));
         }
     }

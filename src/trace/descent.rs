@@ -124,11 +124,6 @@ impl<V: Tracer> Tracer for Descent<'_, V> {
     }
 
     #[inline(always)]
-    fn searches(&mut self, bytes: usize) {
-        self.pass.searches(bytes);
-    }
-
-    #[inline(always)]
     fn descend(&mut self, parts: impl Iterator<Item: Part>) {
         if self.level == MOST_LEVELS {
             return parts.for_each(|part| self.defer(part));

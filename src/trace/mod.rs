@@ -15,7 +15,7 @@ pub use check::{Check, TracedFieldsForbidDrop};
 pub(crate) use measure::owned_bytes;
 pub use pointer_free::Untraced;
 pub use visitor::Visitor;
-pub(crate) use visitor::{Shape, Tracer};
+pub(crate) use visitor::{LARGE_PART, Shape, Tracer, visit_mutable};
 
 /// A type that can live in the heap or in a root. Derive it.
 ///

@@ -7,6 +7,15 @@ use super::boxed::{Relay, Relayed};
 use super::descent::{Descent, Part};
 use crate::os::{Address, WORD};
 
+/// Up to this size, scanning all of a value takes no longer than finding out which parts were written to.
+pub(crate) const LARGE_PART: usize = 2 << 10;
+
+/// Visits a value that one write may replace.
+#[inline(always)]
+pub(crate) fn visit_mutable<T: Trace>(visitor: &mut impl Visitor, value: &mut T) {
+    if size_of::<T>() > LARGE_PART { visitor.visit_large_mutable(value) } else { visitor.visit(value) }
+}
+
 /// What [`Trace::trace`] reports to. Only this crate implements it.
 pub trait Visitor: Tracer {
     /// Visits a part that is stored inside the value.
@@ -24,7 +33,6 @@ pub trait Visitor: Tracer {
     fn visit_owned<'a, T: Trace + 'a>(&mut self, bytes: usize, parts: impl IntoIterator<Item = &'a mut T>) {
         self.owns(bytes);
         if Self::DEEP && T::NEEDS_TRACE {
-            self.searches(bytes);
             if needs_drop::<T>() {
                 self.descend(parts.into_iter());
             } else {
@@ -62,9 +70,19 @@ pub trait Tracer: Sized {
     #[inline(always)]
     fn owns(&mut self, _bytes: usize) {}
 
-    /// The pass is about to look through `bytes` outside the heap.
+    /// Visits an array of more than [`LARGE_PART`] bytes. If it is in an old object, a pass may treat each
+    /// element as a unit. That is never so inside a container, so nothing forwards this or the next.
     #[inline(always)]
-    fn searches(&mut self, _bytes: usize) {}
+    fn visit_large_array<T: Trace>(&mut self, elements: &mut [T]) {
+        elements.iter_mut().for_each(|element| element.trace(self));
+    }
+
+    /// Visits a value of more than [`LARGE_PART`] bytes that one write may replace, so that no array in it
+    /// has units of its own.
+    #[inline(always)]
+    fn visit_large_mutable<T: Trace>(&mut self, value: &mut T) {
+        value.trace(self);
+    }
 
     /// Visits `parts`, which may own others to any depth. Only [`Descent`] overrides it.
     #[inline(always)]

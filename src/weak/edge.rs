@@ -1,19 +1,20 @@
-//! A pointer to a link.
+//! A pointer to an ephemeron.
 
 use std::marker::PhantomData;
 
 use crate::error::OutOfMemory;
+use crate::heap::Placement;
 use crate::mutator::Mutator;
-use crate::object::{Body, Inbox, Link, LinkFields, Object, Single};
+use crate::object::{Body, Ephemeron, EphemeronFields, Inbox, Object, Single};
 use crate::os::Address;
 use crate::ptr::{Gc, Pointee};
 use crate::trace::{Trace, Visitor};
 
-/// A link's token holds a ticket of its maker's choice here, and above it the tag of the key's pointer,
+/// An ephemeron's token holds a ticket of its maker's choice here, and above it the tag of the key's pointer,
 /// turned right by one so that its lowest bit is up there too.
 const TICKET: u64 = (1 << 47) - 1;
 
-/// A strong pointer to a link, and so a weak one to the link's key. It does not know the key's type.
+/// A strong pointer to an ephemeron, and so a weak one to the ephemeron's key. It does not know the key's type.
 #[derive(Clone, Copy)]
 pub(super) struct Edge<'gc>(Address, PhantomData<(&'gc (), *const ())>);
 
@@ -28,31 +29,38 @@ impl<'gc> Edge<'gc> {
         ticket: u64,
     ) -> Result<Self, OutOfMemory> {
         const { assert!(K::ADDRESS_MASK.rotate_right(1) as u64 & TICKET == TICKET) }
-        let fields = LinkFields {
+        let fields = EphemeronFields {
             key: Some(Gc::object(key).address()),
             value: value.map(Object::address),
             inbox: inbox.map(Gc::word),
             token: (Gc::word(key).get() & !K::ADDRESS_MASK).rotate_right(1) as u64 | ticket & TICKET,
         };
-        // SAFETY: a link is laid out as a `Single`, and every object this thread has is in `m`'s heap.
-        let link = unsafe {
-            m.create::<Link>(0, |place| {
-                Single::write(place, fields);
+        // SAFETY: an ephemeron is laid out as a `Single`, and every object this thread has is in `m`'s heap.
+        let ephemeron = unsafe {
+            m.create::<Ephemeron>(Placement::Usual, 0, |place| {
+                Single::<EphemeronFields>::value(place).write(fields);
                 0
             })
         };
-        Ok(Self(link?, PhantomData))
+        Ok(Self(ephemeron?, PhantomData))
     }
 
     #[inline(always)]
-    fn fields(self) -> LinkFields {
-        // SAFETY: `new` made a link, which stays put during `'gc`.
-        unsafe { Link::new(Object::at(self.0)) }.get()
+    fn fields(self) -> EphemeronFields {
+        // SAFETY: `new` made an ephemeron, which stays put during `'gc`.
+        unsafe { Ephemeron::new(Object::at(self.0)) }.get()
     }
 
     #[inline]
     pub fn is_alive(self) -> bool {
-        self.fields().key.is_some()
+        self.live_key().is_some()
+    }
+
+    /// A cycle clears ephemerons in slices, and their keys are dead from the first of those.
+    #[inline(always)]
+    fn live_key(self) -> Option<Address> {
+        // SAFETY: a key is an object until it is cleared.
+        self.fields().key.filter(|&key| !unsafe { Object::at(key) }.awaits_sweep())
     }
 
     #[inline]
@@ -70,7 +78,7 @@ impl<'gc> Edge<'gc> {
     /// The key was given as a `Gc<K>`.
     #[inline]
     pub unsafe fn key<K: ?Sized + Pointee>(self) -> Option<Gc<'gc, K>> {
-        let LinkFields { key, token, .. } = self.fields();
+        let (key, token) = (self.live_key(), self.fields().token);
         // SAFETY: a key that is not cleared is alive and up to date, and this restores its tag.
         key.map(|key| unsafe {
             Gc::from_word(key.with(key.get() | token.rotate_left(1) as usize & !K::ADDRESS_MASK))
@@ -97,6 +105,6 @@ unsafe impl Trace for Edge<'_> {
 
     #[inline(always)]
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {
-        visitor.edge(&mut self.0, Some(Link::SHAPE));
+        visitor.edge(&mut self.0, Some(Ephemeron::SHAPE));
     }
 }

@@ -112,7 +112,7 @@ impl<'gc, H: Trace> FinalizationQueue<'gc, H> {
     ) -> Result<Registration, OutOfMemory> {
         let registration = Registration::next();
         let ticket = registration.ticket();
-        let edge = self.0.link(m, target, None, ticket)?;
+        let edge = self.0.ephemeron(m, target, None, ticket)?;
         self.0.write().add(m, KeyHash::from_bits(ticket), (edge, (registration, held)))?;
         Ok(registration)
     }

@@ -31,7 +31,7 @@ use crate::trace::{Trace, Visitor};
 /// A method that allocates panics if the heap is out of memory, and has a `try_` form. A `matches`
 /// callback must not change or count the set.
 pub struct InternSet<'gc, T: ?Sized + 'gc = str> {
-    /// Each link has a `Gc<T>` for its key.
+    /// Each ephemeron has a `Gc<T>` for its key.
     table: WeakTable<'gc, ()>,
     values: PhantomData<Cell<Gc<'gc, T>>>,
 }
@@ -93,7 +93,7 @@ impl<'gc, T: ?Sized + Pointee> InternSet<'gc, T> {
     fn find_hashed(&self, hash: KeyHash, mut matches: impl FnMut(&T) -> bool) -> Option<Gc<'gc, T>> {
         let mut found = None;
         self.table.read().find(hash, |&(edge, ())| {
-            // SAFETY: it is a link of this set, whose type is invariant.
+            // SAFETY: it is an ephemeron of this set, whose type is invariant.
             found = unsafe { edge.key::<T>() }.filter(|known| matches(known));
             found.is_some()
         });
@@ -147,7 +147,7 @@ impl<'gc, T: ?Sized + Pointee> InternSet<'gc, T> {
             return Ok(known);
         }
         let value = make()?;
-        let edge = self.table.link(m, value, None, hash.get().into())?;
+        let edge = self.table.ephemeron(m, value, None, hash.get().into())?;
         self.table.purged().add(m, hash, (edge, ()))?;
         Ok(value)
     }

@@ -32,7 +32,7 @@ use crate::trace::{Trace, Visitor};
 /// });
 /// ```
 pub struct WeakMap<'gc, K: ?Sized + 'gc, V> {
-    /// Each link has a `Gc<K>` for its key and a `Gc<V>` for its value.
+    /// Each ephemeron has a `Gc<K>` for its key and a `Gc<V>` for its value.
     table: WeakTable<'gc, ()>,
     types: PhantomData<Invariant<'gc, K, V>>,
 }
@@ -70,7 +70,7 @@ impl<'gc, K: ?Sized + Pointee, V: Trace> WeakMap<'gc, K, V> {
 
     #[inline]
     fn value(edge: Edge<'gc>) -> Option<Gc<'gc, V>> {
-        // SAFETY: it is called only for links of this map, whose type is invariant.
+        // SAFETY: it is called only for ephemerons of this map, whose type is invariant.
         unsafe { edge.value() }
     }
 
@@ -154,7 +154,7 @@ impl<'gc, K: ?Sized + Pointee, V: Trace> WeakMap<'gc, K, V> {
         value: Gc<'gc, V>,
     ) -> Result<Option<Gc<'gc, V>>, OutOfMemory> {
         let hash = Self::hash(key);
-        let entry = (self.table.link(m, key, Some(Gc::object(value)), hash.get().into())?, ());
+        let entry = (self.table.ephemeron(m, key, Some(Gc::object(value)), hash.get().into())?, ());
         let mut entries = self.table.purged();
         match entries.find(hash, |entry| entry.0.leads_to(Gc::object(key))) {
             Some((place, _)) => Ok(Self::value(entries.replace(m, place, |entry| entry, entry).0)),

@@ -1,4 +1,4 @@
-//! References that do not keep their targets alive. All are made of the collector's links.
+//! References that do not keep their targets alive. All are made of the collector's ephemerons.
 
 mod edge;
 mod finalize;

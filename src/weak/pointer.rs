@@ -84,5 +84,5 @@ unsafe impl<T: ?Sized + Pointee> Trace for Weak<'_, T> {
     }
 }
 
-// SAFETY: a link changes only while the world is stopped, and all it gives is a `Gc<T>`.
+// SAFETY: an ephemeron changes only while the world is stopped, and all it gives is a `Gc<T>`.
 unsafe impl<T: ?Sized + Share> Share for Weak<'_, T> {}

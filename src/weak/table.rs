@@ -1,4 +1,4 @@
-//! A table of links, which learns from its inbox which of them have died.
+//! A table of ephemerons, which learns from its inbox which of them have died.
 
 use std::cell::{Ref, RefMut};
 
@@ -11,7 +11,7 @@ use crate::mutator::Mutator;
 use crate::object::{Inbox, Object};
 use crate::ptr::{Gc, Pointee};
 
-/// Each link has an `X` beside it, held strongly. The low half of a link's ticket is its hash.
+/// Each ephemeron has an `X` beside it, held strongly. The low half of an ephemeron's ticket is its hash.
 #[derive(Trace)]
 pub(super) struct WeakTable<'gc, X> {
     entries: Guarded<Table<'gc, (Edge<'gc>, X)>>,
@@ -70,7 +70,7 @@ impl<'gc> WeakTable<'gc, ()> {
         entries
     }
 
-    /// What `view` makes of each live link, in insertion order.
+    /// What `view` makes of each live ephemeron, in insertion order.
     #[track_caller]
     pub fn snapshot<R>(&self, view: impl Fn(Edge<'gc>) -> Option<R>) -> std::vec::IntoIter<R> {
         self.read().iter().filter_map(|&(edge, ())| view(edge)).collect::<Vec<_>>().into_iter()
@@ -78,9 +78,9 @@ impl<'gc> WeakTable<'gc, ()> {
 }
 
 impl<'gc, X: Trace> WeakTable<'gc, X> {
-    /// A link that reports to this table, once it has been added under `KeyHash::from_bits(ticket)`.
+    /// An ephemeron that reports to this table, once it has been added under `KeyHash::from_bits(ticket)`.
     #[inline]
-    pub fn link<K: ?Sized + Pointee>(
+    pub fn ephemeron<K: ?Sized + Pointee>(
         &self,
         m: &'gc Mutator,
         key: Gc<'gc, K>,

@@ -207,7 +207,7 @@ fn a_slot_written_many_times_is_updated_once() {
         }
         holder.get(m).next.set(m, Some(target.get(m)));
         drop(doomed);
-        m.collect_full();
+        make_old(m);
         assert!(Gc::ptr_eq(holder.get(m).next.get().unwrap(), target.get(m)));
     });
 }

@@ -31,7 +31,7 @@ fn an_object_is_dropped_once_whatever_its_age_at_death() {
                 (0..age).for_each(|_| m.collect_minor());
                 assert_eq!(drops.count(), 0);
                 drop(root);
-                m.collect_full();
+                make_old(m);
                 after_each_move(m, |_| assert_eq!(drops.count(), PER_BATCH));
             });
             drop(heap);
@@ -139,8 +139,8 @@ fn a_destructor_can_drop_a_global_or_a_whole_heap() {
         m.blocking(|| other.enter(|m| _ = batch(m, &drops)));
         let global = m.global(Gc::new(m, drops.counted()));
         Gc::new(m, OnDrop::new(move || drop((global, other))));
-        m.collect_full();
-        m.collect_full();
+        make_old(m);
+        make_old(m);
         assert_eq!(drops.count(), PER_BATCH + 1);
     });
 }

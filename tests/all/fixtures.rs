@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use tenure::{Gc, GcCell, Heap, HeapConfig, Mutator, Share, Trace};
 
-const MODES: [&str; 6] = [
+const MODES: [&str; 7] = [
     "",
     "-Xmn256k -XX:MaxTenuringThreshold=1",
     "-XX:+ScavengeALot -XX:+VerifyBeforeGC -XX:+VerifyAfterGC",
     "-XX:+FullGCALot -XX:+VerifyBeforeGC -XX:+VerifyAfterGC",
     "-XX:+UseParallelGC -XX:ParallelGCThreads=3 -XX:+VerifyAfterGC",
     "-XX:+UseConcMarkSweepGC -XX:+ScavengeALot -XX:MaxTenuringThreshold=1 -XX:+VerifyAfterGC",
+    "-XX:+UseG1GC -XX:+ScavengeALot -XX:MaxTenuringThreshold=1 -XX:G1HeapWastePercent=0 -XX:+VerifyAfterGC",
 ];
 
 pub fn heap_with(flags: &str) -> Heap {
@@ -37,10 +38,18 @@ pub fn litter(m: &Mutator) {
     }
 }
 
+/// Promotes everything that is alive, and frees everything else.
+pub fn make_old(m: &mut Mutator) {
+    m.collect_full();
+    while m.stats().survivor.used > 0 {
+        m.collect_minor();
+    }
+}
+
 /// Takes what is rooted through a survivor space into old space, and calls `check` after each move.
 pub fn after_each_move(m: &mut Mutator, mut check: impl FnMut(&Mutator)) {
     let (minor, full) = (Mutator::collect_minor, Mutator::collect_full);
-    for collect in [minor, Mutator::safepoint, minor, full, minor, full] {
+    for collect in [minor, Mutator::safepoint, minor, full, make_old, full] {
         collect(m);
         litter(m);
         check(m);

@@ -77,7 +77,7 @@ fn flags_are_read_as_people_type_and_save_them() {
         "\"-Xmx64m -XX:-UseTLAB -XX:TargetSurvivorRatio=75\"",
         "'-Xmx64m' \u{2013}XX:-UseTLAB\u{a0}-XX:TargetSurvivorRatio=75",
         "-Xmx1g -XX:+UseTLAB -XX:TargetSurvivorRatio=75 -XX:-UseTLAB -Xmx64m",
-        "-XX:+UnlockDiagnosticVMOptions -XX:-UseG1GC -Xmx64m -XX:-UseTLAB -XX:TargetSurvivorRatio=75",
+        "-XX:+UnlockDiagnosticVMOptions -XX:-UseZGC -Xmx64m -XX:-UseTLAB -XX:TargetSurvivorRatio=75",
     ] {
         assert_eq!(parse(flags), clean);
     }
@@ -152,14 +152,17 @@ fn a_conflict_names_both_settings() {
 
 #[test]
 fn what_cannot_be_honoured_is_refused_by_name() {
-    for flag in [
-        "-XX:+UseG1GC",
-        "-XX:+UseZGC",
-        "-XX:+UseShenandoahGC",
-        "-XX:+UseEpsilonGC",
-        "-XX:G1HeapRegionSize=1m",
-    ] {
+    for flag in ["-XX:+UseZGC", "-XX:+UseShenandoahGC", "-XX:+UseEpsilonGC"] {
         assert_refused(flag, &[flag, "collector is not available"]);
+    }
+    for flag in ["-XX:G1HeapRegionSize=1m", "-XX:G1ReservePercent=10", "-XX:+UseStringDeduplication"] {
+        assert_refused(&format!("-XX:+UseG1GC {flag}"), &[flag, "no such setting", "G1HeapWastePercent"]);
+    }
+    for flag in ["InitiatingHeapOccupancyPercent", "G1MixedGCLiveThresholdPercent", "G1HeapWastePercent"] {
+        assert_refused(&format!("-XX:{flag}=30"), &[flag, "without -XX:+UseG1GC"]);
+    }
+    for other in ["UseSerialGC", "UseParallelGC", "UseParNewGC", "UseConcMarkSweepGC"] {
+        assert_refused(&format!("-XX:+UseG1GC -XX:+{other}"), &[other, "different collectors"]);
     }
     assert_refused("-XX:CMSInitiatingOccupancyFraction=70", &["without -XX:+UseConcMarkSweepGC"]);
     assert_refused("-XX:HeapDumpPath=dumps", &["without -XX:+HeapDumpOnOutOfMemoryError"]);

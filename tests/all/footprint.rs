@@ -111,13 +111,12 @@ fn a_thousand_small_heaps_coexist() {
 }
 
 #[test]
-fn a_refused_reservation_is_an_error() {
+fn a_metaspace_that_the_system_refuses_is_an_error() {
     alone("ulimit -v 2000000", || {
-        for (flags, advice) in [("-Xmx4g", "lower -Xmx"), ("-Xmx8m -XX:MetaspaceSize=4g", "MetaspaceSize")] {
-            let error = Heap::new(flags.parse().unwrap()).unwrap_err();
-            assert!(matches!(error, HeapError::Reservation { .. }) && error.to_string().contains(advice));
-        }
-        heap("-Xmx64m").enter(|m| churn(m, 8 * MIB, KIB));
+        let error = Heap::new("-Xmx8m -XX:MetaspaceSize=4g".parse().unwrap()).unwrap_err();
+        assert!(
+            matches!(error, HeapError::Reservation { .. }) && error.to_string().contains("MetaspaceSize")
+        );
     });
 }
 

@@ -3,8 +3,9 @@
 use std::panic::catch_unwind;
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
-use tenure::{Gc, Mutator, OutOfMemory, OutOfMemoryKind};
+use tenure::{Gc, GcMap, GcVec, Mutator, OutOfMemory, OutOfMemoryKind};
 
 use crate::load::{KIB, MIB, assert_intact, churn, filler, heap, keep, try_keep};
 
@@ -26,7 +27,7 @@ fn replace_blocks(m: &mut Mutator, count: usize, size: usize, steps: usize) -> R
 
 #[test]
 fn a_nearly_full_heap_churns_through_gigabytes() {
-    for flags in ["", "-Xmn32m", "-XX:+UseParallelGC", "-XX:+UseConcMarkSweepGC"] {
+    for flags in ["", "-Xmn32m", "-XX:+UseParallelGC", "-XX:+UseConcMarkSweepGC", "-XX:+UseG1GC"] {
         heap(&format!("-Xmx64m {flags}")).enter(|m| {
             let live = keep(m, 48 * 64, 16 * KIB);
             replace_blocks(m, 2 * 64, 16 * KIB, 128 * 64).unwrap();
@@ -40,7 +41,7 @@ fn a_nearly_full_heap_churns_through_gigabytes() {
 
 #[test]
 fn live_data_may_fill_the_maximum_and_the_heap_recovers_beyond_it() {
-    for flags in ["", "-Xmn32m", "-XX:PretenureSizeThreshold=1k", "-XX:+UseConcMarkSweepGC"] {
+    for flags in ["", "-Xmn32m", "-XX:PretenureSizeThreshold=1k", "-XX:+UseConcMarkSweepGC", "-XX:+UseG1GC"] {
         heap(&format!("-Xmx64m {flags}")).enter(|m| {
             let most = keep(m, 62 * 16, 64 * KIB);
             let error = try_keep(m, 64 * 16, 64 * KIB).unwrap_err();
@@ -140,24 +141,54 @@ fn the_error_names_the_stuck_thread_and_not_its_victim() {
 }
 
 #[test]
-fn thrashing_fails_only_under_the_overhead_limit() {
-    let thrash = |flags: &str, steps| {
-        heap(&format!("-Xmx4m -XX:+UseSerialGC {flags}")).enter(|m| {
-            // Many small objects make each full collection slow beside the allocation between two.
-            let count = (4 * MIB - 64 * KIB) / 40;
-            let ballast = m.root(Gc::from_fn(m, count, |_| Gc::new(m, [0_u64; 3])));
-            let result = replace_blocks(m, 1, 32 * KIB, steps);
-            drop(ballast);
-            m.safepoint();
-            churn(m, 8 * MIB, 32 * KIB);
-            (result, m.stats().full_collections)
-        })
-    };
-    let (result, full_collections) = thrash("", 10_000);
-    assert_out_of(&result.unwrap_err(), OutOfMemoryKind::GcOverheadLimit, "-XX:-UseGCOverheadLimit");
-    assert!(full_collections >= 5);
-    let (result, full_collections) = thrash("-XX:-UseGCOverheadLimit", 30);
-    assert!(result.is_ok() && full_collections > 8);
+fn a_doubling_that_takes_live_data_past_the_maximum_ends_in_an_error() {
+    for (ballast, is_map) in [(0, true), (3, true), (4, false), (6, false)] {
+        heap("-Xmx8m").enter(|m| {
+            let _ballast = keep(m, ballast, MIB);
+            let both = m.root((GcMap::<u64, u64>::new(), GcVec::<u64>::new()));
+            let add = |key| {
+                let (map, vector) = both.borrow(m);
+                let result =
+                    if is_map { map.try_insert(m, key, key).map(drop) } else { vector.try_push(m, key) };
+                m.safepoint();
+                assert!(m.stats().full_collections < 20, "no error after {key} elements");
+                result.err()
+            };
+            let error = (0..).find_map(add).unwrap();
+            assert!(error.to_string().contains("raise -Xmx"), "{error}");
+        });
+    }
+}
+
+#[test]
+fn safepoints_do_not_each_collect_a_heap_that_stays_over_its_maximum() {
+    heap("-Xmx4m").enter(|m| {
+        let mut blocks = m.root(vec![Gc::from_str(m, &filler(3 * MIB)), Gc::from_str(m, &filler(2 * MIB))]);
+        (0..10_000).for_each(|_| m.safepoint());
+        assert!(m.stats().full_collections < 25, "{}", m.stats().full_collections);
+        assert_out_of(&Gc::try_new(m, 1).unwrap_err(), OutOfMemoryKind::HeapSpace, "raise -Xmx");
+        blocks.borrow_mut(m).pop();
+        m.safepoint();
+        assert!(Gc::try_new(m, 1).is_ok());
+    });
+}
+
+#[test]
+fn what_reserve_promises_can_be_allocated_in_any_shape() {
+    for flags in ["", "-XX:+UseConcMarkSweepGC", "-XX:+UseG1GC", "-Xmn24m"] {
+        heap(&format!("-Xmx32m -XX:OverflowAllowance=128k {flags}")).enter(|m| {
+            // What is left of these is spread thinly over the old generation.
+            let mut blocks = keep(m, 1000, 20 * KIB);
+            let mut index = 0..;
+            blocks.borrow_mut(m).retain(|_| index.next().unwrap() % 10 == 0);
+            while m.collect_for(Duration::from_secs(1)) {}
+            for size in [20 * MIB, 100 * KIB, 40 * KIB, 64] {
+                m.reserve(20 * MIB).unwrap();
+                let text = filler(size);
+                (0..20 * MIB / size).for_each(|_| _ = Gc::from_str(m, &text));
+            }
+        });
+    }
 }
 
 #[test]
@@ -201,7 +232,7 @@ fn no_mix_of_flags_runs_out_while_live_data_fits() {
     let overflow = ["", "-XX:OverflowAllowance=320k"];
     let promotion =
         ["", "-XX:MaxTenuringThreshold=16 -XX:-HandlePromotionFailure", "-XX:PretenureSizeThreshold=1"];
-    let collector = ["-XX:ParallelGCThreads=3", "-XX:+UseConcMarkSweepGC"];
+    let collector = ["-XX:ParallelGCThreads=3", "-XX:+UseConcMarkSweepGC", "-XX:+UseG1GC"];
     let mixes =
         [&young[..], &overflow, &promotion, &collector].iter().fold(vec![String::new()], |mixes, choices| {
             mixes.iter().flat_map(|mix| choices.iter().map(move |choice| format!("{mix} {choice}"))).collect()

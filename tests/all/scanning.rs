@@ -36,7 +36,7 @@ fn scans_during(action: impl FnOnce()) -> usize {
 fn one_write_to_a_huge_old_array_has_only_its_neighbours_scanned() {
     heap_with("-XX:+UseSerialGC").enter(|m| {
         let array = m.root(Gc::from_fn(m, 200_000, |_| Watched::default()));
-        m.collect_full();
+        make_old(m);
         assert_eq!(scans_during(|| m.collect_minor()), 0);
         array.get(m)[123_456].0.set(m, Some(Gc::new(m, 7)));
         assert!((1..=64).contains(&scans_during(|| m.collect_minor())));
@@ -47,7 +47,7 @@ fn one_write_to_a_huge_old_array_has_only_its_neighbours_scanned() {
 fn an_object_with_many_dirty_cards_is_scanned_once() {
     heap_with("-XX:+UseSerialGC").enter(|m| {
         let object = m.root(Gc::new(m, std::array::from_fn::<_, 2000, _>(|_| Watched::default())));
-        m.collect_full();
+        make_old(m);
         object.get(m).iter().for_each(|it| it.0.set(m, Some(Gc::new(m, 7))));
         assert_eq!(scans_during(|| m.collect_minor()), 2000);
     });
@@ -57,7 +57,7 @@ fn an_object_with_many_dirty_cards_is_scanned_once() {
 fn cells_outside_the_heap_are_scanned_only_after_a_write() {
     heap_with("-XX:+UseSerialGC").enter(|m| {
         let cells = m.root(Gc::new(m, vec![Watched::default()]));
-        m.collect_full();
+        make_old(m);
         assert_eq!(scans_during(|| m.collect_minor()), 0);
         cells.get(m)[0].0.set(m, Some(Gc::new(m, 7)));
         assert_eq!(scans_during(|| m.collect_minor()), 1);

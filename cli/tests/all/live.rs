@@ -40,7 +40,8 @@ fn stat_shows_what_the_heap_did() {
     assert_eq!((rows.len(), rows[2][2], rows[2][6], rows[2][8]), (3, "0.00", "2", "1"));
 
     let sample = sample(&target);
-    assert_eq!(sample["old"]["used"].as_u64().unwrap() / 1000, 32 + 8);
+    let spaces = [&sample["old"], &sample["survivors"][0], &sample["survivors"][1]];
+    assert_eq!(spaces.iter().map(|space| space["used"].as_u64().unwrap()).sum::<u64>() / 1000, 32 + 8);
     assert_eq!(sample["off_heap"], 100_000);
     assert_eq!(sample["last_cause"], "System.gc()");
 }

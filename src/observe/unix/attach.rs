@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 use super::process;
 use super::registry::{ATTACHABLE, Entry};
-use crate::collect::Compacted;
+use crate::collect::Live;
 use crate::observe::sink::naming;
 use crate::observe::{DumpFile, Histogram};
 
@@ -117,7 +117,7 @@ fn dump(heap: &Entry, path: &Path) -> Result<String, String> {
     Ok(format!("Wrote {objects} objects to {}", path.display()))
 }
 
-fn inspect<T>(heap: &Entry, mut look: impl FnMut(&Compacted<'_>) -> T) -> Result<T, String> {
+fn inspect<T>(heap: &Entry, mut look: impl FnMut(&Live<'_>) -> T) -> Result<T, String> {
     let mut seen = None;
     let outcome =
         heap.with(PATIENCE, |heap| heap.inspect_within(PATIENCE, &mut |live| seen = Some(look(live))));

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, ReentrantMutex};
 
-use crate::collect::Compacted;
+use crate::collect::Live;
 
 /// A heap, as those threads see it.
 pub(crate) trait Subject: Send + Sync {
@@ -17,7 +17,7 @@ pub(crate) trait Subject: Send + Sync {
     fn inspect_within(
         &self,
         patience: Duration,
-        look: &mut dyn FnMut(&Compacted<'_>),
+        look: &mut dyn FnMut(&Live<'_>),
     ) -> Result<(), Vec<Arc<str>>>;
 }
 

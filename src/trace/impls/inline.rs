@@ -1,5 +1,6 @@
 //! Types that store their parts inside themselves.
 
+use crate::trace::LARGE_PART;
 use crate::{Share, Trace, Visitor};
 use std::cmp::Reverse;
 use std::num::{Saturating, Wrapping};
@@ -63,7 +64,9 @@ const SHALLOW_BYTES: usize = 256;
 #[inline]
 pub(super) fn visit_elements<Container, T: Trace, V: Visitor>(visitor: &mut V, elements: &mut [T]) {
     let is_small = size_of::<Container>() <= SHALLOW_BYTES && size_of::<T>() > 0;
-    if T::NEEDS_TRACE && (V::DEEP || is_small) {
+    if T::NEEDS_TRACE && V::DEEP && size_of::<T>() > 0 && size_of::<Container>() > LARGE_PART {
+        visitor.visit_large_array(elements);
+    } else if T::NEEDS_TRACE && (V::DEEP || is_small) {
         elements.iter_mut().for_each(|element| element.trace(visitor));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use tenure::{Gc, GcMap, GcSet, Heap};
 
-use crate::fixtures::{in_each_heap, move_everything};
+use crate::fixtures::{in_each_heap, make_old, move_everything};
 
 #[test]
 fn a_map_is_a_deque_at_every_size() {
@@ -54,7 +54,7 @@ fn neither_end_is_found_by_walking_gaps() {
 fn a_place_that_is_used_again_passes_the_barrier() {
     in_each_heap(|m| {
         let map = m.root(GcMap::from_iter(m, (0..20).map(|key| (key, Gc::new(m, key)))));
-        m.collect_full();
+        make_old(m);
         map.borrow(m).pop_last();
         map.borrow(m).insert(m, 19, Gc::new(m, 19));
         move_everything(m);

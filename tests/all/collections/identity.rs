@@ -4,7 +4,7 @@ use std::thread;
 use tenure::{ByIdentity, Gc, GcMap, Heap};
 
 use super::random::under_each_collector;
-use crate::fixtures::{Drops, after_each_move};
+use crate::fixtures::{Drops, after_each_move, make_old};
 
 #[test]
 fn a_hash_and_its_object_survive_every_move() {
@@ -20,7 +20,7 @@ fn a_hash_and_its_object_survive_every_move() {
         let before = hashes(m);
         after_each_move(m, |m| assert_eq!(hashes(m), before));
         drop(objects);
-        m.collect_full();
+        make_old(m);
         assert_eq!(drops.count(), 1);
     });
 }

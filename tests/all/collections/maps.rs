@@ -5,7 +5,7 @@ use tenure::collections::CachedKey;
 use tenure::{Gc, GcMap, GcSet, Heap, Mutator, Root, Trace};
 
 use super::random::{Aligned, Dice, Element, Owning, Plain, under_each_collector};
-use crate::fixtures::{Counted, Drops, after_each_move, in_each_heap, move_everything};
+use crate::fixtures::{Counted, Drops, after_each_move, in_each_heap, make_old, move_everything};
 
 type Model = Vec<(usize, usize)>;
 
@@ -200,7 +200,7 @@ fn each_value_is_dropped_once() {
         }
         assert_eq!(drops.count(), 100 - map.borrow(m).len());
         drop(map);
-        m.collect_full();
+        make_old(m);
         assert_eq!(drops.count(), 100);
     });
 }

@@ -6,7 +6,9 @@ use std::mem;
 
 use tenure::{Gc, GcMap, GcVec, Heap, OutOfMemoryKind, Trace, WeakMap};
 
-use crate::fixtures::{Counted, Drops, OnDrop, heap_with, in_each_heap, move_everything, panic_message};
+use crate::fixtures::{
+    Counted, Drops, OnDrop, heap_with, in_each_heap, make_old, move_everything, panic_message,
+};
 
 #[test]
 fn conflicting_borrows_panic_and_change_nothing() {
@@ -56,7 +58,7 @@ fn a_store_through_a_forgotten_guard_is_traced() {
         let drops = Drops::default();
         let none = None::<Gc<Counted>>;
         let both = m.root((GcVec::from_iter(m, [none]), GcMap::from_iter(m, [(0, none)])));
-        m.collect_full();
+        make_old(m);
         let (vector, map) = both.borrow(m);
         let (mut elements, mut value) = (vector.borrow_mut(m), map.get_mut(m, &0).unwrap());
         (elements[0], *value) = (Some(Gc::new(m, drops.counted())), Some(Gc::new(m, drops.counted())));
@@ -64,7 +66,7 @@ fn a_store_through_a_forgotten_guard_is_traced() {
         move_everything(m);
         assert_eq!(drops.count(), 0);
         drop(both);
-        m.collect_full();
+        make_old(m);
         assert_eq!(drops.count(), 2);
     });
 }
@@ -73,7 +75,7 @@ fn a_store_through_a_forgotten_guard_is_traced() {
 fn a_panic_while_elements_move_loses_none() {
     in_each_heap(|m| {
         let vector = m.root(GcVec::from_iter(m, (0..50).map(|number| Gc::new(m, number))));
-        m.collect_full();
+        make_old(m);
         let numbers = vector.borrow(m);
         numbers.set(m, 30, Gc::new(m, 30));
         let check = |number: &Gc<i32>| if **number == 40 { panic!("forty") } else { **number % 3 };
@@ -121,7 +123,7 @@ fn a_panicking_destructor_drops_no_element_twice() {
         map.extend(m, (0..20).map(|key| (key, element(key))));
         assert_eq!([panic_message(|| vector.clear()), panic_message(|| map.clear())], ["three"; 2]);
         assert!(vector.is_empty() && map.is_empty() && !map.contains_key(&4));
-        m.collect_full();
+        make_old(m);
         assert_eq!(drops.count(), 40);
     });
 }
@@ -193,7 +195,7 @@ fn an_iterator_that_lies_or_a_clone_that_panics_leaves_whole_elements() {
     in_each_heap(|m| {
         for count in [3, 30] {
             let copy = m.root(GcVec::<Fragile>::with_capacity(m, 50));
-            m.collect_full();
+            make_old(m);
             let source = GcVec::from_iter(m, Liar((0..count).map(|number| Fragile(Gc::new(m, number)))));
             assert!(source.borrow().iter().map(|element| *element.0).eq(0..count));
             assert_eq!(panic_message(|| copy.borrow(m).extend_from_slice(m, &source.borrow())), "two");

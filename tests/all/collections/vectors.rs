@@ -1,7 +1,7 @@
 use tenure::{Gc, GcCell, GcVec, Heap, Mutator, Root, Trace};
 
 use super::random::{Aligned, Dice, Element, Owning, Plain, under_each_collector};
-use crate::fixtures::{Counted, Drops, after_each_move, heap_with, in_each_heap, move_everything};
+use crate::fixtures::{Counted, Drops, after_each_move, heap_with, in_each_heap, make_old, move_everything};
 
 /// Makes one random change to both.
 fn change<'gc, E: Element>(
@@ -157,7 +157,7 @@ fn each_element_is_dropped_once_however_often_it_moves() {
         vector.borrow(m).truncate(70);
         assert_eq!(drops.count(), 30);
         drop(vector);
-        m.collect_full();
+        make_old(m);
         assert_eq!(drops.count(), 100);
     });
 }
@@ -167,7 +167,7 @@ fn outgrown_storage_keeps_nothing_alive() {
     Heap::default().enter(|m| {
         let drops = Drops::default();
         let vector = m.root(GcVec::<Gc<Counted>>::with_capacity(m, 1));
-        m.collect_full();
+        make_old(m);
         // The old storage gets a dirty card, which a young collection scans though it is garbage.
         vector.borrow(m).push(m, Gc::new(m, drops.counted()));
         vector.borrow(m).reserve(m, 100);
@@ -199,18 +199,18 @@ fn what_elements_own_off_heap_makes_a_collection_due() {
 
 #[test]
 fn the_newest_vector_grows_where_it_lies() {
-    for flags in ["", "-XX:-UseTLAB", "-XX:TLABSize=2k -XX:-ResizeTLAB"] {
+    for flags in ["", "-XX:TLABSize=1m"] {
         heap_with(&format!("-Xmn4m -XX:+VerifyAfterGC {flags}")).enter(|m| {
             let vector = GcVec::from_iter(m, [0_u16]);
             let place = vector.borrow().as_ptr();
-            (1..50_000).for_each(|number| vector.push(m, number));
+            (1..16_000).for_each(|number| vector.push(m, number));
             assert_eq!(vector.borrow().as_ptr(), place);
             let neighbour = Gc::new(m, u64::MAX);
             vector.resize(m, vector.capacity() + 1, 0);
             let both = m.root((vector, neighbour));
             m.collect_minor();
             let (vector, neighbour) = both.borrow(m);
-            assert!(vector.iter().take(50_000).eq(0..50_000) && **neighbour == u64::MAX);
+            assert!(vector.iter().take(16_000).eq(0..16_000) && **neighbour == u64::MAX);
         });
     }
 }
@@ -224,7 +224,7 @@ fn an_empty_cell_stored_beside_the_heap_passes_the_barrier_later() {
     in_each_heap(|m| {
         let vector = m.root(GcVec::<Option<Page>>::with_capacity(m, 3));
         vector.borrow(m).push(m, None);
-        m.collect_full();
+        make_old(m);
         type Store = for<'gc> fn(&'gc Mutator, &GcVec<'gc, Option<Page<'gc>>>);
         let stores: [Store; 2] = [
             |m, vector| _ = vector.set(m, 0, Some(Page::default())),

@@ -5,7 +5,7 @@ use tenure::{
 };
 
 use super::random::{MARKING_IN_SLICES, under_each_collector};
-use crate::fixtures::{Counted, Drops, after_each_move, heap_with, move_everything};
+use crate::fixtures::{Counted, Drops, after_each_move, heap_with, make_old, move_everything};
 
 #[test]
 fn a_weak_pointer_follows_its_target_and_then_lets_go() {
@@ -14,7 +14,7 @@ fn a_weak_pointer_follows_its_target_and_then_lets_go() {
         let weak = m.root(Weak::new(m, target.get(m)));
         after_each_move(m, |m| assert!(Gc::ptr_eq(weak.get(m).upgrade().unwrap(), target.get(m))));
         drop(target);
-        m.collect_full();
+        make_old(m);
         after_each_move(m, |m| assert!(weak.get(m).upgrade().is_none()));
     });
 }
@@ -23,7 +23,7 @@ fn a_weak_pointer_follows_its_target_and_then_lets_go() {
 fn a_young_collection_clears_young_targets_of_an_old_holder() {
     Heap::default().enter(|m| {
         let holder = m.root(GcVec::<Weak<i32>>::with_capacity(m, 2));
-        m.collect_full();
+        make_old(m);
         let kept = m.root(Gc::new(m, 1));
         holder.borrow(m).extend(m, [kept.get(m), Gc::new(m, 2)].map(|target| Weak::new(m, target)));
         m.collect_minor();
@@ -40,7 +40,7 @@ fn threads_share_a_weak_pointer() {
     });
     let read = || {
         heap.enter(|m| {
-            m.collect_full();
+            make_old(m);
             weak.get(m).upgrade().map(|number| *number)
         })
     };
@@ -59,7 +59,7 @@ fn a_value_that_points_to_its_key_does_not_keep_it() {
         move_everything(m);
         assert!(Gc::ptr_eq(map.borrow(m).get(key.get(m)).unwrap().0, key.get(m)));
         drop(key);
-        m.collect_full();
+        make_old(m);
         assert_eq!((drops.count(), map.borrow(m).len()), (2, 0));
     });
 }
@@ -69,7 +69,7 @@ fn a_dead_map_keeps_no_value_of_a_live_key() {
     under_each_collector(|m, _| {
         let (drops, key) = (Drops::default(), m.root(Gc::new(m, 0)));
         WeakMap::new().get_or_insert_with(m, key.get(m), || drops.counted());
-        m.collect_full();
+        make_old(m);
         assert_eq!(drops.count(), 1);
     });
 }
@@ -90,7 +90,7 @@ fn a_long_chain_of_entries_lives_and_dies_with_its_first_key() {
                 let chain = std::iter::successors(Some(first.get(m)), |&key| Some(*map.borrow(m).get(key)?));
                 assert!(chain.map(|key| *key).eq(0..=LENGTH));
                 drop(first);
-                m.collect_full();
+                make_old(m);
                 assert!(map.borrow(m).is_empty());
             });
         }
@@ -106,7 +106,7 @@ fn marking_in_slices_clears_old_links_without_a_full_collection() {
             map.borrow(m).insert(m, key, key);
             queue.borrow(m).register(m, key, *key);
         }
-        m.collect_full();
+        make_old(m);
         drop(dying);
         let before = m.stats();
         while m.stats().mark_sweep_cycles < before.mark_sweep_cycles + 2 {

@@ -1,5 +1,6 @@
 //! Random graphs of strong, weak and ephemeron edges, against a model of what must stay alive.
 
+use crate::fixtures::make_old;
 use std::collections::{BTreeMap, BTreeSet};
 
 use tenure::{FinalizationQueue, Gc, GcCell, Mutator, Trace, Weak, WeakMap};
@@ -97,7 +98,7 @@ fn exactly_the_unreachable_die() {
             dice.pause(m);
             model.check(&world.get(m));
         }
-        m.collect_full();
+        make_old(m);
         assert_eq!(model.check(&world.get(m)), model.reachable());
     });
 }

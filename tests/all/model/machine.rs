@@ -212,6 +212,7 @@ impl Machine {
             }
             Collection::Minor => m.collect_minor(),
             Collection::Full => m.collect_full(),
+            Collection::Promote => (0..16).for_each(|_| m.collect_minor()),
             Collection::Idle { micros } => _ = m.collect_for(Duration::from_micros(micros)),
         }
         self.compare(m, matches!(collection, Collection::Full));

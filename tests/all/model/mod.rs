@@ -89,14 +89,21 @@ fn marking_and_sweeping_agree_with_the_model() {
 }
 
 #[test]
+fn evacuation_agrees_with_the_model() {
+    agrees_with_the_model(16, program::g1(), vec(program::any_step(), 0..400));
+}
+
+#[test]
 fn pointers_that_move_between_slices_are_found() {
-    let collector = Just("-XX:+UseConcMarkSweepGC -XX:+ScavengeALot".into());
-    agrees_with_the_model(12, collector, vec(program::shuffling_step(), 0..1500));
+    let collector =
+        prop_oneof![Just("-XX:+UseConcMarkSweepGC"), Just("-XX:+UseG1GC -XX:G1HeapWastePercent=0")];
+    let collector = collector.prop_map(|collector| format!("{collector} -XX:+ScavengeALot"));
+    agrees_with_the_model(16, collector, vec(program::shuffling_step(), 0..1500));
 }
 
 #[test]
 fn work_that_helpers_share_agrees_with_the_model() {
-    agrees_with_the_model(8, program::parallel(), program::bulky_program());
+    agrees_with_the_model(9, program::parallel(), program::bulky_program());
 }
 
 /// Too rare to leave to chance: the link must stay young for as long as the cycle takes.
@@ -105,11 +112,11 @@ fn a_young_link_is_cleared_when_a_cycle_finds_its_old_key_dead() {
     let root = |root| Path { root, slots: Vec::new() };
     let into = Place::Slot { owner: root(0), index: 0, route: 0 };
     let mut steps = vec![
-        Step::New { kind: Kind::Counted, length: 0, children: Vec::new(), into },
-        Step::Collect(Collection::Full),
+        Step::New { kind: Kind::Cells, length: 4000, children: Vec::new(), into },
         Step::Weaken { from: root(0), index: 0, owner: root(1) },
     ];
     steps.resize(30, Step::Collect(Collection::Safepoint));
-    let flags = "-XX:+UseConcMarkSweepGC -XX:+ScavengeALot -XX:MaxTenuringThreshold=16 -XX:+VerifyAfterGC";
+    let flags = "-XX:+UseConcMarkSweepGC -XX:+ScavengeALot -XX:MaxTenuringThreshold=16 -XX:+VerifyAfterGC \
+                 -XX:PretenureSizeThreshold=80k";
     Machine::alone().run(&heap(0, flags), &steps);
 }

@@ -105,6 +105,8 @@ pub enum Collection {
     Carrying(usize),
     Minor,
     Full,
+    /// As many young collections as promote everything.
+    Promote,
     Idle {
         micros: u64,
     },
@@ -120,7 +122,8 @@ fn index() -> impl Strategy<Value = usize> {
 }
 
 fn length() -> impl Strategy<Value = usize> {
-    prop_oneof![12 => 0..5_usize, 3 => 5..60_usize, 1 => 150..900_usize]
+    // The last makes large objects, and vectors that outgrow one large buffer after another.
+    prop_oneof![48 => 0..5_usize, 12 => 5..60_usize, 4 => 150..900_usize, 1 => 2800..12_000_usize]
 }
 
 fn place() -> impl Strategy<Value = Place> {
@@ -137,6 +140,7 @@ fn collection() -> impl Strategy<Value = Collection> {
         4 => (0..256_usize).prop_map(Collection::Carrying),
         16 => Just(Collection::Minor),
         1 => Just(Collection::Full),
+        1 => Just(Collection::Promote),
         3 => (0..3000_u64).prop_map(|micros| Collection::Idle { micros }),
     ]
 }
@@ -247,11 +251,26 @@ pub fn mark_sweep() -> impl Strategy<Value = String> {
     ])
 }
 
+pub fn g1() -> impl Strategy<Value = String> {
+    one_of_each(&[
+        &["-XX:+UseG1GC -XX:G1HeapWastePercent=0"],
+        &["", "", "-XX:ParallelGCThreads=3"],
+        &["", "-XX:G1MixedGCLiveThresholdPercent=100"],
+        &[
+            "-XX:+ScavengeALot",
+            "-XX:InitiatingHeapOccupancyPercent=0",
+            "-XX:InitiatingHeapOccupancyPercent=0 -XX:MaxGCPauseMillis=0.01",
+        ],
+    ])
+}
+
 pub fn parallel() -> impl Strategy<Value = String> {
     one_of_each(&[&[
         "-XX:+UseParallelGC -XX:ParallelGCThreads=6",
         "-XX:+UseConcMarkSweepGC -XX:+UseParNewGC -XX:ParallelGCThreads=6 \
          -XX:CMSInitiatingOccupancyFraction=0",
+        "-XX:+UseG1GC -XX:ParallelGCThreads=6 -XX:InitiatingHeapOccupancyPercent=0 -XX:G1HeapWastePercent=0 \
+         -XX:G1MixedGCLiveThresholdPercent=100",
     ]])
 }
 

@@ -154,12 +154,12 @@ impl Town {
 
 #[test]
 fn threads_that_come_and_go_agree_with_their_models() {
-    let collectors = prop_oneof![program::stop_the_world(), program::mark_sweep()];
+    let collectors = prop_oneof![program::stop_the_world(), program::mark_sweep(), program::g1()];
     // The short timeout has some stops called off.
     let patience = prop_oneof![Just(""), Just("-XX:SafepointTimeoutDelay=1")];
     let life = vec((program::any_step(), errand()), 0..50);
     let cases = (program::flags(collectors), patience, vec(vec(life, 2), THREADS));
-    for seed in super::seeds(4) {
+    for seed in super::seeds(6) {
         super::run_case(seed, &cases, |(flags, patience, lanes)| {
             let flags = format!("{flags} {patience} -XX:+VerifyBeforeGC -XX:+VerifyAfterGC");
             let (town, destructors) = (Town::new(super::heap(seed, &flags)), Mutex::new(Vec::new()));

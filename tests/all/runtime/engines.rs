@@ -8,7 +8,7 @@ use tenure::{
 };
 
 use crate::fixtures::{
-    Counted, Drops, after_each_move, heap_with, in_each_heap, move_everything, panic_message,
+    Counted, Drops, after_each_move, heap_with, in_each_heap, make_old, move_everything, panic_message,
 };
 
 type Text<'gc> = Gc<'gc, str>;
@@ -96,7 +96,7 @@ fn boxed_trait_objects_are_traced_and_dropped() {
             assert_eq!([owner.get(m).0.name(), owner.get(m).1.cell().get()], ["inner", "after"])
         });
         drop(owner);
-        m.collect_full();
+        make_old(m);
         assert_eq!(drops.count(), 3);
     });
 }

@@ -1,6 +1,6 @@
 use tenure::{Gc, GcCell, Heap, OutOfMemoryKind, Trace};
 
-use crate::fixtures::{after_each_move, in_each_heap};
+use crate::fixtures::{after_each_move, in_each_heap, make_old};
 
 #[test]
 fn a_string_keeps_its_header_and_text_at_every_length() {
@@ -32,7 +32,7 @@ fn writes_to_the_header_and_the_elements_of_an_old_closure_survive() {
     in_each_heap(|m| {
         let empty = || GcCell::new(None::<Gc<usize>>);
         let closure = m.root(Gc::with_header_from_fn(m, empty(), 300, |_| empty()));
-        m.collect_full();
+        make_old(m);
         closure.get(m).header.set(m, Some(Gc::new(m, 1)));
         closure.get(m).slice[299].set(m, Some(Gc::new(m, 2)));
         after_each_move(m, |m| {

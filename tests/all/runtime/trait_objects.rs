@@ -8,7 +8,7 @@ use tenure::{
     trait_object,
 };
 
-use crate::fixtures::{after_each_move, in_each_heap};
+use crate::fixtures::{after_each_move, in_each_heap, make_old};
 
 trait Area {
     fn area(&self) -> u64;
@@ -97,7 +97,7 @@ fn plain_empty_and_over_aligned_values_dispatch_after_moving() {
 fn an_old_object_keeps_a_young_trait_object_and_what_its_methods_store() {
     in_each_heap(|m| {
         let holder = m.root(Gc::new(m, GcCell::new(None::<Gc<dyn Labelled>>)));
-        m.collect_full();
+        make_old(m);
         holder.get(m).set(m, Some(coerce!(square(m, 2) => dyn Labelled)));
         after_each_move(m, |m| assert_eq!(&*holder.get(m).get().unwrap().label(), "square"));
         holder.get(m).get().unwrap().relabel(m, Gc::from_str(m, "tile"));
@@ -129,7 +129,7 @@ fn a_trait_object_is_dropped_once_as_its_own_type() {
         let shape = m.root(coerce!(Gc::new(m, Arc::clone(&owner)) => dyn Area + Send));
         after_each_move(m, |m| assert_eq!((shape.get(m).area(), Arc::strong_count(&owner)), (6, 2)));
         drop(shape);
-        m.collect_full();
+        make_old(m);
         assert_eq!(Arc::strong_count(&owner), 1);
     });
 }
@@ -141,7 +141,7 @@ fn a_weak_pointer_gives_back_a_trait_object() {
         let (strong, weak) = (m.root(shape), m.root(Weak::new(m, shape)));
         after_each_move(m, |m| assert_eq!(weak.get(m).upgrade().unwrap().area(), 3));
         drop(strong);
-        m.collect_full();
+        make_old(m);
         assert!(weak.get(m).upgrade().is_none());
     });
 }

@@ -8,7 +8,7 @@ const LONG_WAIT: u32 = 200;
 
 /// The stops that were called off since the last collection.
 #[derive(Default)]
-pub(super) struct Patience {
+pub(super) struct BackOff {
     failures: u32,
     retry_at: Option<Instant>,
     /// A thread that was only slow is long back by the time Eden holds this much.
@@ -17,7 +17,7 @@ pub(super) struct Patience {
     pub stuck: Vec<Arc<str>>,
 }
 
-impl Patience {
+impl BackOff {
     pub fn wait(&self, timeout: Duration, is_short_of_room: bool) -> Duration {
         timeout.saturating_mul(if is_short_of_room { LONG_WAIT } else { 1 << self.failures.min(4) })
     }
@@ -33,6 +33,7 @@ impl Patience {
         let delay = self.wait(timeout, false);
         self.failures = self.failures.saturating_add(1);
         self.retry_at = Instant::now().checked_add(delay);
+        // Never before 32 MiB more, which takes longer to allocate than most threads are late.
         self.retry_when_used = eden_used + eden_used.max(32 << 20);
         self.has_waited_long |= was_short_of_room;
         self.stuck = stuck;

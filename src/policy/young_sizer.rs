@@ -2,13 +2,13 @@
 //!
 //! Two sizes are worth having. One fits the cores' own caches, where allocating and copying are
 //! cheapest. The other is as large as memory allows, and pays only if objects use the extra time to
-//! die. A full collection shows whether they would: old space is in order of promotion, so its top holds
-//! what a large Eden would still have. The way back is to try the small size now and then.
+//! die. A full collection shows whether they would, by how much is alive in the newest old regions: those
+//! hold what a large Eden would still have. The way back is to try the small size now and then.
 
 use std::time::Duration;
 
 use super::sizing::SMALLEST_YOUNG;
-use super::tenuring::Ages;
+use crate::collect::YoungResult;
 
 /// Copying a byte costs this much more once it has left the cache.
 const UNCACHED_COPY: f64 = 1.3;
@@ -18,32 +18,27 @@ const UNCACHED_ALLOCATION: f64 = 0.05;
 const FIRST_STAY: u32 = 4;
 const LONGEST_STAY: u32 = 64;
 
+/// A pause's fixed cost is repaid by allocating for this many times as long: the first as far as memory is
+/// affordable, and the second whatever memory that takes, or time would grow with the square of the roots.
+const REPAYMENT: (usize, usize) = (32, 4);
+/// Bytes in a nanosecond. A program that allocates faster does little else, and needs no Eden to match.
+const FASTEST_ALLOCATION: f64 = 4.0;
+
 /// One collection.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Sample {
     pub allocated: usize,
     /// How many threads allocated at once.
     pub threads: usize,
     pub pause: Duration,
+    /// The part of that which a smaller Eden would not have spared.
+    pub fixed_cost: Duration,
     /// How long the program ran since the pause before.
     pub running: Duration,
 }
 
-/// What a young collection had to do, in bytes.
-pub struct YoungWork {
-    /// By age before the collection.
-    pub promoted: Ages,
-    pub kept: Ages,
-    /// On dirty cards.
-    pub dirty: usize,
-    /// Of roots and off-heap containers.
-    pub searched: usize,
-    /// Of weak links that it copied and then cleared.
-    pub cleared_links: usize,
-}
-
 #[derive(Default)]
-pub struct Nursery {
+pub struct YoungSizer {
     cache_size: usize,
     threads: usize,
     is_large: bool,
@@ -57,16 +52,17 @@ pub struct Nursery {
     /// Rounds until the next trial, and between the last two.
     wait: u32,
     stay: u32,
-    /// What recent collections looked through whatever Eden held.
-    searched: usize,
-    /// The share of the last collection's copying that was weak links to the dead. A table lets go of
+    /// What the program allocates in the time of a pause's fixed cost, by the last few. The least counts,
+    /// since any one pause may have lost its core.
+    fixed_costs: [usize; 3],
+    /// The share of the last collection's copying that was ephemerons of the dead. A table lets go of
     /// those only after a collection, so no size of Eden would spare them.
-    cleared_links: f64,
+    cleared_ephemerons: f64,
     /// The size that would just meet the pause goal.
     pause_bound: Option<usize>,
 }
 
-impl Nursery {
+impl YoungSizer {
     pub fn new(cache_size: usize) -> Self {
         Self { cache_size, threads: 1, ..Self::default() }
     }
@@ -75,11 +71,12 @@ impl Nursery {
     pub fn wanted(&self, large: usize) -> usize {
         let cached = self.cache_size.max(1 << 20) * self.threads;
         let size = if self.is_large { large } else { large.min(cached) };
-        // Allocation must pay for each search, or a growing `Vec` of pointers would take quadratic time.
-        size.max(2 * self.searched).min(self.pause_bound.unwrap_or(usize::MAX)).max(SMALLEST_YOUNG)
+        let fixed_cost = self.fixed_costs.into_iter().min().unwrap_or(0);
+        let repaying = (REPAYMENT.0 * fixed_cost).min(large).max(REPAYMENT.1 * fixed_cost);
+        size.max(repaying).min(self.pause_bound.unwrap_or(usize::MAX)).max(SMALLEST_YOUNG)
     }
 
-    pub fn observe(&mut self, sample: Sample, work: &YoungWork, large: usize) {
+    pub fn observe(&mut self, sample: Sample, work: &YoungResult, large: usize) {
         self.threads = sample.threads.max(1);
         self.allocated += sample.allocated;
         // What is promoted is marked and slid later, which costs about as much again.
@@ -100,16 +97,20 @@ impl Nursery {
     }
 
     /// Takes in the parts of `work` that no size of Eden would have spared.
-    pub fn note_unavoidable(&mut self, work: &YoungWork) {
-        self.searched = work.searched.max(self.searched / 2);
-        self.cleared_links = work.cleared_links as f64 / (work.promoted[0] + work.kept[0]).max(1) as f64;
+    pub fn note_unavoidable(&mut self, sample: Sample, work: &YoungResult) {
+        let rate =
+            (sample.allocated as f64 / sample.running.as_nanos().max(1) as f64).min(FASTEST_ALLOCATION);
+        self.fixed_costs.rotate_left(1);
+        self.fixed_costs[0] = (sample.fixed_cost.as_nanos() as f64 * rate) as usize;
+        self.cleared_ephemerons =
+            work.cleared_ephemerons as f64 / (work.promoted[0] + work.kept[0]).max(1) as f64;
     }
 
     /// A full collection found this share alive, of what was promoted while a large Eden would have filled.
     pub fn consider_growing(&mut self, recent_survival: f64) {
         if !self.is_large
             && self.incumbent.is_none()
-            && uncached_cost(self.share * (recent_survival + self.cleared_links)) < self.share
+            && uncached_cost(self.share * (recent_survival + self.cleared_ephemerons)) < self.share
         {
             (self.is_large, self.allocated, self.work) = (true, 0, 0);
             (self.wait, self.stay) = (FIRST_STAY, FIRST_STAY);
@@ -119,8 +120,12 @@ impl Nursery {
     /// Keeps young collections within `goal`: shrinks fast, and grows back slowly. One slow pause may be
     /// only a page fault.
     pub fn respect(&mut self, goal: Duration, sample: Sample, young: usize) {
-        let bound = (sample.allocated.max(young) as f64 * goal.div_duration_f64(sample.pause)) as usize;
-        let before = self.pause_bound.unwrap_or(young);
+        // Only the rest of a pause shrinks with Eden. Making that shorter than the fixed cost would
+        // hardly shorten the pause, and would multiply the number of them.
+        let goal = goal.saturating_sub(sample.fixed_cost).max(sample.fixed_cost);
+        let variable = sample.pause.saturating_sub(sample.fixed_cost).max(Duration::from_nanos(1));
+        let bound = (sample.allocated.max(young) as f64 * goal.div_duration_f64(variable)) as usize;
+        let before = self.pause_bound.map_or(young, |bound| bound.min(2 * young));
         self.pause_bound = Some(bound.clamp(before / 2, before + before / 8).max(SMALLEST_YOUNG));
     }
 }

@@ -1,32 +1,42 @@
 //! What a thread notes down between collections.
 
-use super::cards::CardWrite;
+use super::CardLog;
+use super::outside_cells::block_of;
 use crate::object::Object;
 use crate::os::Address;
-
-/// Cells outside the heap are tracked by the block of this size that they lie in.
-pub const OFF_HEAP_BLOCK: usize = 512;
 
 /// The collector empties these in each pause. They outlive their thread.
 #[derive(Default)]
 pub struct Logs {
     /// Cards that this thread dirtied.
-    pub cards: Vec<CardWrite>,
-    pub off_heap_writes: BlockLog,
-    /// New objects that have a destructor.
+    pub cards: CardLog,
+    /// Where it wrote to cells outside the heap.
+    pub outside_writes: BlockLog,
+    /// New young objects that have a destructor.
     pub droppable: Vec<Object>,
     /// Memory taken straight from the old generation. Its header is absent if filling it panicked.
-    pub pretenured: Vec<Address>,
+    pub born_old: Vec<Address>,
+    /// Large old buffers that nothing points to any more, each with the one that took over its contents.
+    pub outgrown: Vec<(Object, Object)>,
+    /// What objects were said to own where tracing cannot see it.
+    pub hints: Vec<(Object, usize)>,
 }
 
 impl Logs {
     pub fn is_empty(&self) -> bool {
-        let Self { cards, off_heap_writes, droppable, pretenured } = self;
-        cards.is_empty() && off_heap_writes.blocks.is_empty() && droppable.is_empty() && pretenured.is_empty()
+        let Self { cards, outside_writes, droppable, born_old, outgrown, hints } = self;
+        [
+            cards.len(),
+            outside_writes.blocks.len(),
+            droppable.len(),
+            born_old.len(),
+            outgrown.len(),
+            hints.len(),
+        ] == [0; 6]
     }
 }
 
-/// A set of off-heap blocks that is cheap to add to again and again.
+/// A set of blocks outside the heap that is cheap to add to again and again.
 #[derive(Default)]
 pub struct BlockLog {
     blocks: Vec<usize>,
@@ -37,7 +47,7 @@ pub struct BlockLog {
 impl BlockLog {
     #[inline]
     pub fn insert(&mut self, position: usize) {
-        let block = position / OFF_HEAP_BLOCK;
+        let block = block_of(position);
         if std::mem::replace(&mut self.recent[block % 32], block) != block {
             self.push(block);
         }

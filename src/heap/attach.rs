@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::Shared;
 use super::pause::Inspector;
-use super::{Request, Shared};
 use crate::observe::Subject;
 
 impl Subject for Shared {
@@ -14,7 +14,7 @@ impl Subject for Shared {
     }
 
     fn inspect_within(&self, patience: Duration, look: Inspector<'_>) -> Result<(), Vec<Arc<str>>> {
-        let is_done = self.collect(Request::Inspect { deadline: Instant::now() + patience }, Some(look));
-        if is_done { Ok(()) } else { Err(self.patience.lock().stuck.clone()) }
+        let is_done = self.inspect(Some(Instant::now() + patience), look);
+        if is_done { Ok(()) } else { Err(self.back_off.lock().stuck.clone()) }
     }
 }

@@ -40,13 +40,37 @@ pub(crate) struct Team<'a> {
     pub eager: bool,
 }
 
-impl Team<'_> {
-    /// Drains `leader`, with helpers made by `recruit` once `is_worth_sharing` says so. Returns how
-    /// many workers took part.
+/// A trace calls for help after this many bytes, which take several times as long as a wake-up.
+pub(super) const WORTH_SHARING: usize = 192 << 10;
+
+impl<'a> Team<'a> {
+    /// `Some(true)` for `parallel` always uses every worker, and `Some(false)` never a second.
+    pub(super) fn new(gang: &'a mut Gang, workers: usize, parallel: Option<bool>) -> Self {
+        Self {
+            gang,
+            workers: if parallel == Some(false) { 1 } else { workers },
+            eager: parallel == Some(true),
+        }
+    }
+
+    /// Calls `work` once for each of `jobs`, with helpers if they make `bytes` worth sharing.
+    pub(super) fn for_each<J: Sync>(&mut self, jobs: &[J], bytes: usize, work: impl Fn(&J) + Sync) {
+        let claimed = AtomicUsize::new(0);
+        let take_jobs = || std::iter::from_fn(|| jobs.get(claimed.fetch_add(1, Relaxed))).for_each(&work);
+        if self.workers > 1 && (self.eager || bytes > 4 * WORTH_SHARING) {
+            self.gang.run(self.workers - 1, &take_jobs, take_jobs);
+        } else {
+            take_jobs();
+        }
+    }
+
+    /// Drains `leader`. Once `is_worth_sharing` says so, and if `may_share` then agrees, `recruit` makes
+    /// helpers. Returns how many workers took part.
     pub(super) fn trace<W: Worker>(
         &mut self,
         leader: &mut W,
         is_worth_sharing: impl Fn(&W) -> bool,
+        may_share: impl FnOnce() -> bool,
         recruit: impl Fn() -> W + Sync,
     ) -> usize {
         while self.workers == 1 || !(self.eager || is_worth_sharing(leader)) {
@@ -54,13 +78,17 @@ impl Team<'_> {
                 return 1;
             }
         }
-        let (pool, finished) = (Pool::new(), Mutex::new(Vec::new()));
+        if !may_share() {
+            leader.drain();
+            return 1;
+        }
+        let (packets, finished) = (Packets::new(), Mutex::new(Vec::new()));
         let help = || {
             let mut helper = recruit();
             helper.set_contended(true);
-            while let Some(packet) = pool.steal() {
+            while let Some(packet) = packets.steal() {
                 helper.accept(packet);
-                pool.work(&mut helper);
+                packets.work(&mut helper);
             }
             finished.lock().push(helper);
         };
@@ -69,9 +97,9 @@ impl Team<'_> {
         self.gang.run(self.workers - 1, &help, || {
             loop {
                 let resumed = Instant::now();
-                pool.work(leader);
+                packets.work(leader);
                 busy += resumed.elapsed();
-                let Some(packet) = pool.steal() else { break };
+                let Some(packet) = packets.steal() else { break };
                 leader.accept(packet);
             }
         });
@@ -84,30 +112,30 @@ impl Team<'_> {
     }
 }
 
-struct Pool<P> {
-    packets: Injector<P>,
+struct Packets<P> {
+    queue: Injector<P>,
     /// Busy workers plus queued packets. Only those make more work, so zero is final.
     unfinished: CachePadded<AtomicUsize>,
     /// Only a hint.
     idle: CachePadded<AtomicUsize>,
 }
 
-impl<P> Pool<P> {
+impl<P> Packets<P> {
     /// The leader is busy.
     fn new() -> Self {
         let unfinished = CachePadded::new(AtomicUsize::new(1));
-        Self { packets: Injector::new(), unfinished, idle: CachePadded::new(AtomicUsize::new(0)) }
+        Self { queue: Injector::new(), unfinished, idle: CachePadded::new(AtomicUsize::new(0)) }
     }
 
     /// Runs a worker that is counted as busy until it has nothing left.
     fn work(&self, worker: &mut impl Worker<Packet = P>) {
         while worker.step() {
             if self.idle.load(Relaxed) > 0
-                && self.packets.is_empty()
+                && self.queue.is_empty()
                 && let Some(packet) = worker.split()
             {
                 self.unfinished.fetch_add(1, Relaxed);
-                self.packets.push(packet);
+                self.queue.push(packet);
             }
         }
         self.unfinished.fetch_sub(1, AcqRel);
@@ -118,7 +146,7 @@ impl<P> Pool<P> {
         self.idle.fetch_add(1, Relaxed);
         let backoff = Backoff::new();
         while self.unfinished.load(Acquire) > 0 {
-            if let Some(packet) = self.packets.steal().success() {
+            if let Some(packet) = self.queue.steal().success() {
                 self.idle.fetch_sub(1, Relaxed);
                 return Some(packet);
             }

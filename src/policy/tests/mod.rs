@@ -1,13 +1,12 @@
-//! HotSpot's exact rules. The adaptive constants are left free to be retuned.
+//! HotSpot's exact rules. The adaptive ones are in `adaptive`.
 
-use std::time::Duration;
+mod adaptive;
 
-use super::overhead::OverheadLimit;
-use super::promotion::{PaddedAverage, is_promotion_safe};
-use super::sizing::{SMALLEST_YOUNG, old_capacity, young_size};
+use super::promotion::is_promotion_safe;
+use super::sizing::{old_capacity, young_size};
 use super::tenuring::{desired_survivor_size, dynamic_threshold};
-use super::{Ages, TlabSizing};
-use crate::config::{HeapConfig, Settings};
+use super::*;
+use crate::config::HeapConfig;
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
@@ -120,7 +119,8 @@ fn a_tlab_follows_its_threads_share_of_a_well_used_eden() {
     let resized = |taken, eden_used| {
         let mut sizing = TlabSizing::new(&settings(""), 50 * MIB, 1);
         sizing.took(taken);
-        sizing.end_period(crate::observe::Usage { used: eden_used, capacity: 50 * MIB }, Some(50 * MIB));
+        sizing.end_period(crate::observe::Usage { used: eden_used, capacity: 50 * MIB });
+        sizing.resize(50 * MIB, false);
         sizing.refill(0, 0).unwrap()
     };
     assert_eq!(resized(50 * MIB, 50 * MIB), MIB);
@@ -143,21 +143,4 @@ fn the_overhead_limit_needs_five_futile_collections_in_a_row() {
         assert_eq!(first_failure(&[&[futile; 4][..], &[relief], &[futile; 4]].concat()), None);
     }
     assert_eq!(first_failure(&[(99, 99, false); 9]), None);
-}
-
-#[test]
-fn eden_does_not_grow_for_weak_links_that_die_only_once_collected() {
-    let wanted = |cleared_links| {
-        let mut nursery = super::Nursery::new(MIB);
-        let sample =
-            super::Sample { allocated: 64 * MIB, threads: 1, pause: Duration::ZERO, running: Duration::ZERO };
-        let mut work =
-            super::YoungWork { promoted: [0; 16], kept: [0; 16], dirty: 0, searched: 0, cleared_links };
-        work.promoted[0] = 16 * MIB;
-        nursery.observe(sample, &work, 64 * MIB);
-        nursery.note_unavoidable(&work);
-        nursery.consider_growing(0.1);
-        nursery.wanted(64 * MIB)
-    };
-    assert_eq!([0, 15 * MIB].map(wanted), [64 * MIB, MIB]);
 }

@@ -1,4 +1,4 @@
-//! The one weak kind of object. Weak pointers, weak maps and finalizers are all made of links.
+//! The one weak kind of object. Weak pointers, weak maps and finalizers are all made of ephemerons.
 
 use std::cell::RefCell;
 
@@ -6,12 +6,12 @@ use super::{Body, Object, Scanner, Single};
 use crate::os::{Address, Span, WORD};
 use crate::trace::{Shape, Trace, Visitor};
 
-/// An ephemeron: it keeps `value` alive for as long as something else keeps `key` alive.
+/// An ephemeron keeps `value` alive for as long as something else keeps `key` alive.
 ///
 /// When the key dies, the collector clears both and posts `token` to `inbox`. Only the collector
-/// changes a link.
+/// changes an ephemeron.
 #[derive(Clone, Copy)]
-pub(crate) struct LinkFields {
+pub(crate) struct EphemeronFields {
     pub key: Option<Address>,
     pub value: Option<Address>,
     /// An object that holds an [`Inbox`].
@@ -19,14 +19,14 @@ pub(crate) struct LinkFields {
     pub token: u64,
 }
 
-/// An object that holds [`LinkFields`].
+/// An object that holds [`EphemeronFields`].
 #[derive(Clone, Copy)]
-pub(crate) struct Link(Object);
+pub(crate) struct Ephemeron(Object);
 
-impl Link {
+impl Ephemeron {
     /// # Safety
     ///
-    /// `object` is a link.
+    /// `object` is an ephemeron.
     pub unsafe fn new(object: Object) -> Self {
         Self(object)
     }
@@ -36,17 +36,17 @@ impl Link {
     }
 
     #[inline]
-    pub fn get(self) -> LinkFields {
-        // SAFETY: links are laid out as a `Single`, and change only while nothing else reads them.
+    pub fn get(self) -> EphemeronFields {
+        // SAFETY: ephemerons are laid out as a `Single`, and change only while nothing else reads them.
         unsafe { *Single::value(self.0.address()) }
     }
 
     /// # Safety
     ///
-    /// The world is stopped, and no other worker has this link.
+    /// The world is stopped, and no other worker has this ephemeron.
     #[inline]
-    pub unsafe fn update(self, change: impl FnOnce(&mut LinkFields)) {
-        // SAFETY: the caller has the link to itself.
+    pub unsafe fn update(self, change: impl FnOnce(&mut EphemeronFields)) {
+        // SAFETY: the caller has the ephemeron to itself.
         change(unsafe { &mut *Single::value(self.0.address()) });
     }
 
@@ -56,7 +56,7 @@ impl Link {
     ///
     /// The world is stopped, and this is the only worker.
     pub unsafe fn clear(self) {
-        if let LinkFields { key: Some(_), inbox: Some(inbox), token, .. } = self.get() {
+        if let EphemeronFields { key: Some(_), inbox: Some(inbox), token, .. } = self.get() {
             // SAFETY: the inbox is a strong edge, so it is alive and up to date.
             unsafe { &*Single::<Inbox>::value(inbox) }.0.borrow_mut().push(token);
         }
@@ -65,30 +65,30 @@ impl Link {
     }
 }
 
-// SAFETY: the inbox is visited here, and every scanner deals with the key and value in `link`.
-unsafe impl Body for Link {
-    const SHAPE: Shape = Shape { fixed: WORD + size_of::<LinkFields>(), element: 0 };
+// SAFETY: the inbox is visited here, and every scanner deals with the key and value in `ephemeron`.
+unsafe impl Body for Ephemeron {
+    const SHAPE: Shape = Shape { fixed: WORD + size_of::<EphemeronFields>(), element: 0 };
     const NEEDS_TRACE: bool = true;
     const NEEDS_DROP: bool = false;
 
     type Name = Self;
 
     unsafe fn scan<S: Scanner>(object: Object, window: Span, scanner: &mut S) {
-        let link = Self(object);
-        if window.start <= object.address() && link.get().key.is_some() {
+        let ephemeron = Self(object);
+        if window.start <= object.address() && ephemeron.get().key.is_some() {
             scanner.unit(object.address());
             // SAFETY: the caller has the object to itself.
             unsafe {
-                link.update(|fields| fields.inbox.iter_mut().for_each(|inbox| scanner.edge(inbox, None)))
+                ephemeron.update(|fields| fields.inbox.iter_mut().for_each(|inbox| scanner.edge(inbox, None)))
             }
-            scanner.link(link);
+            scanner.ephemeron(ephemeron);
         }
     }
 
     unsafe fn drop(_object: Object) {}
 }
 
-/// The tokens of links whose keys have died. Only one thread's table and a lone worker use it.
+/// The tokens of ephemerons whose keys have died. Only one thread's table and a lone worker use it.
 #[derive(Default)]
 pub(crate) struct Inbox(pub RefCell<Vec<u64>>);
 

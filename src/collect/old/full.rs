@@ -1,0 +1,171 @@
+//! The old generation's part of a full collection: mark both generations, then slide the sparse regions and
+//! sweep the others. A young collection follows, so young objects stay young.
+
+use std::mem;
+
+use super::slide::Slide;
+use super::{Census, Marker};
+use crate::collect::parallel::{Team, WORTH_SHARING};
+use crate::collect::{Collector, Pause, ephemerons};
+use crate::os::Span;
+use crate::space::{REGION, Region, Spaces, State};
+
+/// How hard a full collection tries to leave no gaps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Compaction {
+    /// Only as far as repays the pass over every pointer.
+    IfWorthwhile,
+    Thorough,
+    /// Every object that may move does, to a fresh region.
+    Everything,
+}
+
+pub(crate) struct FullResult {
+    /// Of both generations.
+    pub census: Census,
+    /// The live share of the regions that joined the old generation last.
+    pub recent_survival: f64,
+    /// The live bytes that are still young, and those that there was no room to copy and were promoted.
+    pub young: usize,
+    pub promoted: usize,
+    pub workers: usize,
+}
+
+impl Collector {
+    /// Marks everything reachable, and clears the ephemerons of the rest. No cycle is under way.
+    pub(in crate::collect) fn mark_everything(&mut self, pause: &mut Pause<'_>) -> (Marker, usize) {
+        // SAFETY: the world is stopped, and nothing moves until the markers are done.
+        let recruit = || unsafe { Marker::new(false) };
+        let mut marker = recruit();
+        pause.roots.iter().for_each(|roots| marker.scan_roots(roots.stack));
+        let mut team = Team::new(&mut self.gang, self.workers, self.parallel_full);
+        let workers = team.trace(&mut marker, |leader| leader.scanned > WORTH_SHARING, || true, recruit);
+        pause.end_phase("Mark live objects");
+        // SAFETY: the helpers have finished.
+        unsafe { ephemerons::resolve(&mut marker) };
+        pause.end_phase("Process weak references and destructors");
+        (marker, workers)
+    }
+
+    /// The regions of both generations should fit `room`. `recent` is how many bytes of regions count as recent.
+    pub fn collect_old(
+        &mut self,
+        pause: &mut Pause<'_>,
+        mut compaction: Compaction,
+        room: usize,
+        recent: usize,
+    ) -> FullResult {
+        let spaces = pause.spaces;
+        self.abandon_cycle(spaces);
+        let (marker, workers) = self.mark_everything(pause);
+        self.ledger.clean_cards_of_the_dead();
+        let recent_survival = recent_survival(spaces, recent);
+
+        let young_regions = spaces.young_regions();
+        let young: usize = young_regions.iter().map(|region| region.marked_bytes()).sum();
+        let small = young_regions.iter().filter(|region| !region.state().has(State::LARGE));
+        let (filled, copies) = small.fold((0, 0), |(filled, copies), region| {
+            (filled + region.filled().len(), copies + region.marked_bytes())
+        });
+        // Copies need room beside their originals; sliding does not. The survivor space is always there.
+        let is_cramped = copies > spaces.survivor().budget.capacity()
+            && (marker.marked + filled > room || spaces.pool.promise_regions(copies / REGION).is_err());
+        if is_cramped {
+            self.promote_everything(spaces);
+        }
+        if marker.marked > room / 4 * 3 && compaction == Compaction::IfWorthwhile {
+            compaction = Compaction::Thorough;
+        }
+
+        // SAFETY: the marks are complete, and the cards of the dead are clean.
+        unsafe { self.reclaim(pause, compaction, marker.marked) }
+        spaces.young_regions().into_iter().for_each(Region::clear_marks);
+        pause.end_phase("Clear marks");
+
+        let owned = [self.ledger.hints.old_bytes(), self.ledger.hints.young_bytes()];
+        let census = Census {
+            live: marker.marked,
+            owned: owned.into_iter().fold(marker.owned, usize::saturating_add),
+        };
+        let (young, promoted) = if is_cramped { (0, young) } else { (young, 0) };
+        FullResult { census, recent_survival, young, promoted, workers }
+    }
+
+    /// Makes every young region old where it is, marks and all.
+    fn promote_everything(&mut self, spaces: &Spaces) {
+        let (ledger, mut regions) = (&mut self.ledger, Vec::new());
+        spaces.drain_young(&mut regions);
+        for region in regions {
+            spaces.old.adopt(&spaces.pool, region);
+            // SAFETY: the whole heap is marked, and the object is old now.
+            unsafe {
+                for object in region.marked_objects() {
+                    ledger.adopt(object);
+                    // It may own cells outside the heap, which only a young collection's scan enters.
+                    if object.descriptor().needs_drop && object.descriptor().needs_trace {
+                        ledger.cards.dirty_span(Span::at(object.address(), object.size()));
+                    }
+                }
+            }
+        }
+        // With a start and no mark, the dead ones are doomed like any old object.
+        mem::take(&mut ledger.young_droppable).into_iter().for_each(|object| ledger.adopt(object));
+        mem::take(&mut ledger.hints.young)
+            .into_iter()
+            .for_each(|(object, bytes)| ledger.hints.add(object, bytes));
+    }
+
+    /// # Safety
+    ///
+    /// Exactly the live objects are marked, `live` bytes in all, and only they have dirty cards.
+    unsafe fn reclaim(&mut self, pause: &mut Pause<'_>, compaction: Compaction, live: usize) {
+        let spaces = pause.spaces;
+        // A region with no more free than this stays as it is.
+        let tolerance = match compaction {
+            Compaction::IfWorthwhile => REGION / 16,
+            Compaction::Thorough => REGION / 256,
+            Compaction::Everything => 0,
+        };
+        let (mut sparse, mut staying) = (Vec::new(), Vec::new());
+        for region in spaces.old.regions() {
+            let marked = region.marked_bytes();
+            if marked == 0 {
+                // SAFETY: the caller's promise.
+                unsafe { self.sweep(pause, region) };
+            } else if region.state() == State::OLD && !region.is_held() && REGION - marked >= tolerance {
+                sparse.push((region, marked));
+            } else {
+                staying.push(region);
+            }
+        }
+        // Sliding visits every live pointer, so it must gain a fair part of what is alive.
+        let gain: usize = sparse.iter().map(|&(_, marked)| REGION - marked).sum();
+        let is_worthwhile = compaction != Compaction::IfWorthwhile || gain >= (live / 8).max(REGION);
+        let to_fresh_regions = compaction == Compaction::Everything;
+        let slide =
+            is_worthwhile.then(|| Slide::plan(spaces, &mut sparse, self.workers, to_fresh_regions)).flatten();
+        pause.end_phase("Compute new addresses");
+
+        if let Some(slide) = slide {
+            sparse.iter().for_each(|&(region, _)| self.ledger.forget_unmarked(region));
+            let others = [&staying[..], &spaces.young_regions()].concat();
+            let mut team = Team::new(&mut self.gang, self.workers, self.parallel_full);
+            // SAFETY: the caller's promise. Every other region with a live object is in `others`.
+            unsafe { slide.run(pause, &mut self.ledger, &others, &mut team, live) }
+        } else {
+            staying.extend(sparse.iter().map(|&(region, _)| region));
+        }
+        pause.end_phase("Adjust pointers and move objects");
+        // SAFETY: the caller's promise.
+        staying.into_iter().for_each(|region| _ = unsafe { self.sweep(pause, region) });
+    }
+}
+
+/// The marked share of the last `bytes` of regions that joined the old generation; all, if there are none.
+fn recent_survival(spaces: &Spaces, bytes: usize) -> f64 {
+    let first = spaces.old.serial().saturating_sub(bytes.div_ceil(REGION));
+    let recent = spaces.old.regions().into_iter().filter(|region| region.serial.get() > first);
+    let (marked, used) = recent
+        .fold((0, 0), |(marked, used), region| (marked + region.marked_bytes(), used + region.used.get()));
+    if used == 0 { 1.0 } else { marked as f64 / used as f64 }
+}

@@ -1,0 +1,209 @@
+//! What a pause does.
+
+use std::time::Duration;
+
+use super::{Occupancy, Plan, Policy, promotion};
+use crate::collect::{Compaction, CyclePhase, YoungOrders};
+use crate::config::OldCollector;
+use crate::observe::Cause;
+use crate::space::REGION;
+
+/// Why the world was stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Request {
+    /// Something made a collection due.
+    Due,
+    Minor,
+    Full(Cause),
+    /// The program has time to spare for a cycle.
+    Idle,
+}
+
+/// What the process is running out of, although a young collection was tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shortage {
+    Memory,
+    Descriptors,
+}
+
+/// What has happened since the last pause, apart from allocation.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Signals {
+    /// How long the program has run.
+    pub running: Duration,
+    /// One of the plan's timers has run out.
+    pub timer: bool,
+    pub shortage: Option<Shortage>,
+    /// An allocation was refused, or the next would be.
+    pub is_out_of_room: bool,
+}
+
+/// What happens to the old generation. A young collection follows each, and a cycle's slice follows that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OldAction {
+    /// Go on with the cycle, if there is one.
+    Continue,
+    StartCycle,
+    CancelCycle,
+    Collect(Compaction),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Action {
+    pub cause: Cause,
+    pub old: OldAction,
+    pub young: YoungOrders,
+}
+
+impl Policy {
+    pub fn decide(&mut self, request: Request, now: Occupancy, signals: Signals) -> Action {
+        self.housekeeping.pass(signals.running);
+        let (cause, old) = match self.full_cause(request, now, signals) {
+            Some(cause) => (cause, OldAction::Collect(self.compaction(cause, signals))),
+            None => (self.young_cause(request, now, signals), self.cycle_action(request, now, signals)),
+        };
+        // A collection that only the clock asked for must not make objects old before their time.
+        self.allocated_since_ageing += now.eden;
+        let is_extra = cause == Cause::Timer && self.allocated_since_ageing < self.plan.eden;
+        let ages = !is_extra && !matches!(old, OldAction::Collect(_));
+        if ages {
+            self.allocated_since_ageing = 0;
+        }
+        let young = YoungOrders {
+            tenuring_threshold: self.plan.tenuring_threshold,
+            ages,
+            expects_dense: self.expects_dense,
+            // Regions come whole, and each of the copier's buffers may have begun one.
+            footprint_limit: self.plan.old_limit + 4 * REGION,
+            evacuation: self.evacuation_budget(),
+            wants_short_pause: self.is_sliced(),
+        };
+        Action { cause, old, young }
+    }
+
+    /// Whether the old generation is collected by cycles, and compacted in one pause only if those fail.
+    pub(super) fn is_sliced(&self) -> bool {
+        self.settings.old_collector != OldCollector::Compacting
+    }
+
+    /// Why both generations must be collected at once, if they must.
+    fn full_cause(&mut self, request: Request, now: Occupancy, signals: Signals) -> Option<Cause> {
+        let failure = |cause| Some(if self.is_sliced() { Cause::ConcurrentModeFailure } else { cause });
+        match request {
+            Request::Full(cause) => Some(cause),
+            Request::Due if self.settings.full_gc_a_lot => Some(Cause::Stress),
+            _ if self.is_overfilled(now) => failure(Cause::PromotionFailure),
+            _ if signals.is_out_of_room => Some(Cause::AllocationFailure),
+            Request::Due if self.full_is_due(now).is_some() => self.full_is_due(now),
+            _ if self.is_promotion_safe(now) => None,
+            _ => {
+                let cause = failure(Cause::PromotionGuarantee);
+                // HotSpot's rule, or one heavy promotion would turn every later collection into a full one.
+                self.promoted.add(0);
+                cause
+            }
+        }
+    }
+
+    fn is_promotion_safe(&self, now: Occupancy) -> bool {
+        let (young, available) = (now.eden + now.survivor, self.plan.old_limit.saturating_sub(now.old.used));
+        promotion::is_promotion_safe(
+            available,
+            young,
+            self.promoted.padded(),
+            self.settings.handle_promotion_failure,
+        )
+    }
+
+    /// The limit need not be a whole number of regions, and one of each kind may be open.
+    pub fn is_overfilled(&self, now: Occupancy) -> bool {
+        now.old.footprint > self.plan.old_limit + 2 * REGION
+    }
+
+    /// Why the next collection should be a full one, in the mode where those are routine.
+    pub fn full_is_due(&self, now: Occupancy) -> Option<Cause> {
+        // A young collection that would overfill the old generation is wasted work. Overflow of small
+        // objects says little, since it comes of one long computation and dies with it.
+        let expected = self.promoted_out_of(now.eden.min(self.plan.eden + now.large_in_eden));
+        let is_full = now.old_taken() + expected > self.plan.old_capacity;
+        (!self.is_sliced()).then(|| self.old_cause(now, is_full))?
+    }
+
+    /// Whether a cycle should start, in the modes where those are routine.
+    fn cycle_is_due(&self, now: Occupancy) -> bool {
+        let Plan { eden, survivor, old_capacity, old_limit, .. } = self.plan;
+        let is_full = match (self.settings.initiating_occupancy, self.settings.old_collector) {
+            (Some(percent), OldCollector::G1) => {
+                now.old.used * 100 > (old_capacity + eden + 2 * survivor) * usize::from(percent)
+            }
+            (Some(percent), _) => now.old.used * 100 > old_capacity * usize::from(percent),
+            (None, _) => {
+                // It starts early enough to leave itself a third of the room that the live data does.
+                let reserve = old_limit.saturating_sub(self.live) / 3;
+                let is_near_limit = now.old.footprint + reserve.min(self.usual_runway()) > old_limit;
+                now.old_taken() > old_capacity || (is_near_limit && self.has_grown_by(now, reserve / 4))
+            }
+        };
+        self.is_sliced() && (self.settings.scavenge_a_lot || self.old_cause(now, is_full).is_some())
+    }
+
+    fn old_cause(&self, now: Occupancy, is_full: bool) -> Option<Cause> {
+        let is_pressed = now.old_off_heap > self.plan.old_off_heap_limit;
+        is_full.then_some(Cause::AllocationFailure).or(is_pressed.then_some(Cause::OffHeapPressure))
+    }
+
+    fn has_grown_by(&self, now: Occupancy, bytes: usize) -> bool {
+        now.old.used > self.used_after_marking + bytes
+    }
+
+    /// Whether idle time is well spent on a new cycle.
+    pub fn is_cycle_worthwhile(&self, now: Occupancy) -> bool {
+        self.has_grown_by(now, self.used_after_marking / 8)
+            || self.cycle_is_due(now)
+            || self.full_is_due(now).is_some()
+    }
+
+    fn compaction(&self, cause: Cause, signals: Signals) -> Compaction {
+        match cause {
+            _ if self.settings.full_gc_a_lot => Compaction::Everything,
+            Cause::AllocationFailure | Cause::OffHeapPressure if !signals.is_out_of_room => {
+                Compaction::IfWorthwhile
+            }
+            _ => Compaction::Thorough,
+        }
+    }
+
+    fn young_cause(&self, request: Request, now: Occupancy, signals: Signals) -> Cause {
+        match request {
+            Request::Idle => Cause::Idle,
+            Request::Minor | Request::Full(_) => Cause::Explicit,
+            Request::Due if self.settings.scavenge_a_lot => Cause::Stress,
+            Request::Due if now.fresh_off_heap > self.plan.fresh_off_heap_limit => Cause::OffHeapPressure,
+            Request::Due if signals.timer && now.eden <= self.plan.eden => Cause::Timer,
+            Request::Due => Cause::AllocationFailure,
+        }
+    }
+
+    fn cycle_action(&mut self, request: Request, now: Occupancy, signals: Signals) -> OldAction {
+        let is_needed = self.cycle_is_due(now) || signals.shortage.is_some();
+        let is_wanted = is_needed || request == Request::Idle;
+        // Opening a file is about to fail, which is worse than one long pause.
+        self.must_finish_cycle = signals.shortage == Some(Shortage::Descriptors);
+        match now.cycle {
+            CyclePhase::Idle if is_wanted || (now.old.used > 0 && self.housekeeping.begin_attempt()) => {
+                self.start_pacing(now);
+                OldAction::StartCycle
+            }
+            CyclePhase::Marking if is_wanted => {
+                self.housekeeping.end_attempt();
+                OldAction::Continue
+            }
+            CyclePhase::Marking if self.housekeeping.give_up_if_spent() => OldAction::CancelCycle,
+            // Evacuation is worth finishing, unless the old generation fills up again meanwhile.
+            CyclePhase::Evacuating if is_needed && self.has_grown_by(now, self.usual_runway()) => {
+                OldAction::CancelCycle
+            }
+            _ => OldAction::Continue,
+        }
+    }
+}

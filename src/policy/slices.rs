@@ -1,0 +1,137 @@
+//! How much of a cycle each pause does.
+
+use std::time::Duration;
+
+use super::pacing::Pacer;
+use super::{Occupancy, Policy, Sample};
+use crate::collect::{Census, CyclePhase, Sparseness, YoungResult};
+use crate::config::{DEFAULT_PAUSE_GOAL, OldCollector};
+use crate::os::HUGE_PAGE;
+use crate::space::REGION;
+
+/// The least that the old generation may grow during a cycle: what a few young collections promote.
+const SHORTEST_RUNWAY: usize = 4 << 20;
+/// A pause aims at this share of the goal, which leaves the rest for its last step and for bad luck.
+const AIM: f64 = 0.7;
+
+/// What a slice is given, once its pause's young collection is over.
+pub(crate) struct SliceOrders {
+    pub time: Duration,
+    pub quota: usize,
+    pub sparseness: Option<Sparseness>,
+}
+
+/// How fast mixed pauses copy. They miss the cache far more than young ones.
+pub(super) struct CopyingSpeed {
+    bytes_per_nanosecond: f64,
+    /// The bytes of work, and the fixed cost, that the last collection had without old regions.
+    young_work: usize,
+    fixed_cost: Duration,
+}
+
+impl Default for CopyingSpeed {
+    /// About one cache miss for each small object, until it has been measured.
+    fn default() -> Self {
+        Self { bytes_per_nanosecond: 0.5, young_work: 0, fixed_cost: Duration::ZERO }
+    }
+}
+
+impl CopyingSpeed {
+    pub fn observe(&mut self, work: &YoungResult, sample: Sample) {
+        let survived: usize = work.promoted.iter().chain(&work.kept).sum();
+        self.fixed_cost = sample.fixed_cost;
+        if work.evacuated_regions == 0 {
+            self.young_work = survived + work.dirty;
+            return;
+        }
+        let time = sample.pause.saturating_sub(sample.fixed_cost).as_nanos().max(1) as f64;
+        let speed = (survived + work.dirty + work.evacuated) as f64 / time;
+        self.bytes_per_nanosecond += (speed - self.bytes_per_nanosecond) / 4.0;
+    }
+}
+
+impl Policy {
+    pub(super) fn pause_goal(&self) -> Duration {
+        self.settings.max_pause.unwrap_or(DEFAULT_PAUSE_GOAL)
+    }
+
+    /// The bytes that the collecting thread may give back to the system after a young collection. That goes at
+    /// well over 50 bytes a nanosecond, and so takes under a third of the goal.
+    pub fn trim_step(&self) -> usize {
+        (self.pause_goal().as_nanos() as usize).saturating_mul(16).max(HUGE_PAGE)
+    }
+
+    /// How far the old generation may grow during a cycle, if the maximum heap size allows.
+    pub(super) fn usual_runway(&self) -> usize {
+        SHORTEST_RUNWAY.max(self.live / 2)
+    }
+
+    pub(super) fn start_pacing(&mut self, now: Occupancy) {
+        // Half of the room is for the debt that is tolerated, and for more being alive than last time.
+        let room = self.plan.old_limit.saturating_sub(now.old.footprint) + now.old.free / 2;
+        let runways = [self.usual_runway().min(room / 2), self.plan.old_off_heap_limit / 4];
+        // All of it may be alive, but usually as much is as last time. Sweeping is an eighth more at most.
+        let work = now.old.used.min(self.live).max(now.old.used / 2) + now.old.footprint / 8;
+        (self.pacer, self.used_before_cycle) = (Pacer::new(work, runways), now.old.used);
+    }
+
+    /// The old generation has grown by `growth`, in the heap and off it, and the pause has taken `elapsed`.
+    pub fn slice(&mut self, now: Occupancy, growth: (usize, usize), elapsed: Duration) -> SliceOrders {
+        if now.cycle != CyclePhase::Marking {
+            self.housekeeping.end_attempt();
+        }
+        let allowance = self.housekeeping.allowance();
+        if allowance.is_none() && matches!(now.cycle, CyclePhase::Marking | CyclePhase::Sweeping) {
+            self.pacer.grew(growth.0, growth.1);
+        }
+        // What is left of the goal, but enough to make progress when the young collection took it all.
+        let time = self.pause_goal().mul_f64(AIM).saturating_sub(elapsed).max(self.pause_goal() / 3);
+        SliceOrders {
+            time: allowance.map_or(time, |allowance| allowance.min(time)),
+            quota: if self.must_finish_cycle { usize::MAX } else { self.pacer.quota() },
+            sparseness: self.sparseness(),
+        }
+    }
+
+    /// `census` is there if the slice finished the sweep.
+    pub fn after_slice(&mut self, now: Occupancy, work: usize, time: Duration, census: Option<Census>) {
+        self.housekeeping.spend(time);
+        self.pacer.did(work);
+        if let Some(census) = census {
+            // Up to a sixteenth is gaps, and objects that a young collection marked as it promoted them.
+            let found_garbage = census.live < self.used_before_cycle - self.used_before_cycle / 16;
+            self.unusable = self.unusable.min(now.old.footprint - now.old.used);
+            self.after_marking(census, now, found_garbage);
+        }
+    }
+
+    fn sparseness(&self) -> Option<Sparseness> {
+        let capacity = self.plan.old_capacity + self.plan.eden + 2 * self.plan.survivor;
+        match self.settings.old_collector {
+            OldCollector::MarkSweep => None,
+            OldCollector::G1 => Some(Sparseness {
+                live_below: REGION * usize::from(self.settings.g1_live_threshold) / 100,
+                waste: capacity / 100 * usize::from(self.settings.g1_heap_waste),
+                waste_per_live_byte: 0,
+            }),
+            // The next full collection compacts. A cycle only gives back what is beyond the usual headroom,
+            // as after a spike, when there may be no next one.
+            OldCollector::Compacting => Some(Sparseness {
+                live_below: REGION / 2,
+                waste: 2 * SHORTEST_RUNWAY,
+                waste_per_live_byte: 1,
+            }),
+        }
+    }
+
+    /// The bytes of old regions that fit in a pause beside its young collection.
+    pub(super) fn evacuation_budget(&self) -> usize {
+        let time = self
+            .pause_goal()
+            .mul_f64(AIM)
+            .saturating_sub(self.copying.fixed_cost)
+            .max(self.copying.fixed_cost);
+        let bytes = (time.as_nanos() as f64 * self.copying.bytes_per_nanosecond) as usize;
+        if self.settings.scavenge_a_lot { 0 } else { bytes.saturating_sub(self.copying.young_work) }
+    }
+}

@@ -1,0 +1,285 @@
+//! Which words of the old generation were written to since the last collection.
+//!
+//! A card has a bit for each of its words, so that its other objects are left alone. Every dirty card
+//! is also in some list, so a young collection never reads a clean one. Every dirty word is part of an
+//! object that is not known to be dead.
+
+use crate::object::Object;
+use crate::os::{ADDRESS_BITS, Address, Span, WORD, prefetch};
+use crate::space::{CARD, LARGEST_SMALL_OBJECT, Region, State, card_index, word_bit, words_of};
+use crate::sync::AtomicU8;
+use crate::sync::Ordering::Relaxed;
+
+/// One card of an old region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Card(Address);
+
+impl Card {
+    /// # Safety
+    ///
+    /// `position` is in an old region, and the result is not used once that is freed.
+    #[inline(always)]
+    pub unsafe fn at(position: usize) -> Self {
+        // SAFETY: the caller's promise.
+        Self(unsafe { Region::containing(position) }.start().with(position & !(CARD - 1)))
+    }
+
+    /// Each card that `span` overlaps, with the words that it covers there.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::at`], of all of `span`.
+    #[inline]
+    unsafe fn across(span: Span) -> impl DoubleEndedIterator<Item = (Self, u8)> {
+        (span.start.get() / CARD..span.end.get().div_ceil(CARD)).map(move |index| {
+            let card = span.start.with(index * CARD);
+            let (first, end) =
+                ((span.start.max(card) - card) / WORD, (span.end - card).div_ceil(WORD).min(8));
+            (Self(card), ((1_u16 << end) - (1 << first)) as u8)
+        })
+    }
+
+    #[inline(always)]
+    fn region(self) -> Region {
+        // SAFETY: the promise made to `at`.
+        unsafe { Region::containing(self.0.get()) }
+    }
+
+    /// Stopping the world orders the mutators' accesses with the collector's, so they are relaxed.
+    #[inline(always)]
+    pub(crate) fn entry<'a>(self) -> &'a AtomicU8 {
+        &self.region().record().cards[card_index(self.0)]
+    }
+
+    #[inline(always)]
+    pub fn words(self) -> u8 {
+        self.entry().load(Relaxed)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::at`], of all of `span`.
+    #[inline]
+    pub unsafe fn any_dirty(span: Span) -> bool {
+        // Backwards, so that all the dirty cards of one unit together read each of its cards once.
+        // SAFETY: the caller's promise.
+        unsafe { Self::across(span) }.rev().any(|(card, words)| card.words() & words != 0)
+    }
+
+    /// The elements of `array`, each of `size` bytes, that have a dirty word. `dirty` lists every dirty card.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::at`], of all of `array`.
+    pub unsafe fn dirty_elements(dirty: &[Self], array: Span, size: usize) -> Vec<usize> {
+        let mut elements = Vec::new();
+        let add = |card: Self| {
+            for word in words_of(card.0, card.words().into()) {
+                // Small elements may share a word.
+                let (start, end) = (
+                    word.max(array.start) - array.start,
+                    (word + WORD).clamp(array.start, array.end) - array.start,
+                );
+                elements.extend(if start < end { start / size..end.div_ceil(size) } else { 0..0 });
+            }
+        };
+        if dirty.len() < array.len() / CARD {
+            dirty
+                .iter()
+                .copied()
+                .filter(|card| card.0 < array.end && card.0 + CARD > array.start)
+                .for_each(add);
+        } else {
+            // SAFETY: the caller's promise.
+            unsafe { Self::across(array) }.map(|(card, _)| card).for_each(add);
+        }
+        elements.sort_unstable();
+        elements.dedup();
+        elements
+    }
+
+    #[inline(always)]
+    pub fn prefetch(self) {
+        prefetch(self.0);
+        prefetch(self.0.with(self.0.get() - CARD));
+        self.region().starts.prefetch(self.0);
+    }
+
+    /// Calls `scan` with each object that has a dirty word here, and a window on the units to scan.
+    ///
+    /// A unit belongs to the card of its first dirty word, so workers that take different cards never
+    /// share a unit, and none is scanned twice. Looking for that word would take too long in a very large
+    /// unit, which therefore belongs to the first card that can `claim` it.
+    ///
+    /// # Safety
+    ///
+    /// The world is stopped, and every old object has been adopted.
+    #[inline(always)]
+    pub unsafe fn scan(self, claim: impl Fn(Address) -> bool, mut scan: impl FnMut(Object, Span)) {
+        let (card, region) = (self.0, self.region());
+        let (starts, mut dirty) = (u32::from(region.starts.card(card)), u32::from(self.words()));
+        // From the last dirty word down, one object at a time.
+        while let Some(last) = dirty.checked_ilog2() {
+            let end = card + (last as usize + 1) * WORD;
+            if let Some(first) = (starts & ((2 << last) - 1)).checked_ilog2() {
+                let start = card + first as usize * WORD;
+                dirty &= (1 << first) - 1;
+                // SAFETY: it is the nearest start before a dirty word.
+                scan(unsafe { Object::at(start) }, Span { start, end });
+                continue;
+            }
+            let word = card + dirty.trailing_zeros() as usize * WORD;
+            // SAFETY: a dirty word is part of an object, all of which is in old regions.
+            let (object, unit, is_taken) = unsafe {
+                let is_large = region.state().has(State::LARGE);
+                let object =
+                    if is_large { region.large_object() } else { Object::at(region.starts.covering(word)) };
+                let unit = object.unit_at(word);
+                let is_taken = match unit.len() > LARGEST_SMALL_OBJECT {
+                    true => !claim(unit.start),
+                    false => unit.start < card && Self::any_dirty(Span { start: unit.start, end: card }),
+                };
+                (object, unit, is_taken)
+            };
+            if !is_taken {
+                scan(object, Span { start: unit.start, end: end.min(unit.end) });
+            }
+            // The later elements that start here, unless they are claimed too.
+            if unit.end < end && (object.unit_at(unit.end).len() <= LARGEST_SMALL_OBJECT || claim(unit.end)) {
+                scan(object, Span { start: unit.end, end });
+            }
+            return;
+        }
+    }
+}
+
+/// One change to a card: its address, the words in the top bits, and in bit 0 whether it was clean.
+#[derive(Clone, Copy)]
+struct CardWrite(Address);
+
+impl CardWrite {
+    fn card(self) -> Card {
+        Card(self.0.with(self.0.get() & ((1 << ADDRESS_BITS) - CARD)))
+    }
+
+    fn words(self) -> u8 {
+        (self.0.get() >> ADDRESS_BITS) as u8
+    }
+
+    fn was_clean(self) -> bool {
+        self.0.get() & 1 != 0
+    }
+}
+
+/// The barrier's part. It takes no lock, so threads that race for a card may erase each other's bits, or
+/// both find it clean; their logs have the truth, and [`DirtyCards::gather`] restores it.
+#[derive(Default)]
+pub struct CardLog(Vec<CardWrite>);
+
+impl CardLog {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// # Safety
+    ///
+    /// `position` is in a live old object.
+    #[inline(always)]
+    pub unsafe fn write(&mut self, position: usize) {
+        // SAFETY: the caller's promise. Only a pause frees a region, and it empties the logs first.
+        let card = unsafe { Card::at(position) };
+        self.write_words(card, word_bit(card.0.with(position)));
+    }
+
+    /// # Safety
+    ///
+    /// `span` is in a live old object.
+    pub unsafe fn write_span(&mut self, span: Span) {
+        // SAFETY: as in `write`.
+        unsafe { Card::across(span) }.for_each(|(card, words)| self.write_words(card, words));
+    }
+
+    #[inline(always)]
+    fn write_words(&mut self, card: Card, words: u8) {
+        let (entry, seen) = (card.entry(), card.words());
+        if words & !seen != 0 {
+            entry.store(seen | words, Relaxed);
+            self.0.push(CardWrite(card.0 + (usize::from(words) << ADDRESS_BITS | usize::from(seen == 0))));
+        }
+    }
+}
+
+/// The collector's list, which has each dirty card once. A region's cards leave it before it is freed.
+#[derive(Default)]
+pub struct DirtyCards(Vec<Card>);
+
+impl DirtyCards {
+    pub fn list(&self) -> &[Card] {
+        &self.0
+    }
+
+    /// Empties every thread's log into the list.
+    pub fn gather<'a>(&mut self, logs: impl Iterator<Item = &'a mut CardLog>) {
+        let mut logs: Vec<_> = logs.map(|log| &mut log.0).filter(|log| !log.is_empty()).collect();
+        if let [log] = &mut logs[..] {
+            return self.0.extend(log.drain(..).filter(|write| write.was_clean()).map(CardWrite::card));
+        }
+        let newly_dirty = logs.iter().flat_map(|log| log.iter()).filter(|write| write.was_clean());
+        newly_dirty.for_each(|write| write.card().entry().store(0, Relaxed));
+        for write in logs.into_iter().flat_map(|log| log.drain(..)) {
+            self.dirty_words(write.card(), write.words());
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `word` is part of an old object that is not known to be dead.
+    #[inline]
+    pub unsafe fn dirty(&mut self, word: Address) {
+        self.dirty_words(Card(word.align_down(CARD)), word_bit(word));
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::dirty`], of all of `span`.
+    pub unsafe fn dirty_span(&mut self, span: Span) {
+        // SAFETY: the caller's promise.
+        unsafe { Card::across(span) }.for_each(|(card, words)| self.dirty_words(card, words));
+    }
+
+    #[inline]
+    fn dirty_words(&mut self, card: Card, words: u8) {
+        let (entry, seen) = (card.entry(), card.words());
+        entry.store(seen | words, Relaxed);
+        if seen == 0 {
+            self.0.push(card);
+        }
+    }
+
+    pub fn clean_all(&mut self) {
+        self.0.drain(..).for_each(|card| card.entry().store(0, Relaxed));
+    }
+
+    /// Cleans the words that `keep` refuses.
+    pub fn retain(&mut self, mut keep: impl FnMut(Address) -> bool) {
+        self.0.retain(|&card| {
+            let kept = words_of(card.0, card.words().into()).filter(|&word| keep(word));
+            let words = kept.fold(0, |words, word| words | word_bit(word));
+            card.entry().store(words, Relaxed);
+            words != 0
+        });
+    }
+
+    /// Moves each dirty word that `moved` has a new place for.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::dirty`], of those places, by the next scan.
+    pub unsafe fn relocate(&mut self, moved: impl Fn(Address) -> Option<Address>) {
+        let mut places = Vec::new();
+        self.retain(|word| moved(word).inspect(|&place| places.push(place)).is_none());
+        // SAFETY: the caller's promise.
+        places.into_iter().for_each(|place| unsafe { self.dirty(place) });
+    }
+}

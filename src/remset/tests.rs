@@ -1,0 +1,42 @@
+//! Cards and outside cells, without a collector.
+
+use super::*;
+use crate::os::{Address, Span};
+use crate::space::{Pool, State};
+
+#[test]
+fn dirty_words_lead_to_their_elements_by_the_list_or_by_the_table() {
+    let pool = Pool::new(false, false);
+    let region = pool.take(State::OLD, None).unwrap();
+    region.fill_to(region.span().end);
+    let (array, mut cards) = (Span::at(region.start() + 8, 24 * 100), DirtyCards::default());
+    for noise in [0, 1000] {
+        let words = [0, 8, 24 * 7 + 16, 24 * 7 + 24, 24 * 100, 24 * 100 + 8].into_iter();
+        // SAFETY: they are in an old region, and nothing scans them.
+        unsafe {
+            words
+                .chain((0..noise).map(|card| 4096 + card * 64))
+                .for_each(|at| cards.dirty(region.start() + at));
+            assert_eq!(Card::dirty_elements(cards.list(), array, 24), [0, 7, 99]);
+        }
+        cards.clean_all();
+    }
+}
+
+#[test]
+fn scanning_an_owner_again_replaces_its_cells() {
+    let unit = |offset| Address::NOWHERE + offset;
+    let cell = |block: usize| (1 << 60) + block * 512;
+    let mut index = OutsideCells::default();
+    for round in 0..100 {
+        let mut seen = CellsSeen::default();
+        [round, round + 1].into_iter().for_each(|block| seen.note(unit(0), cell(block)));
+        seen.note(unit(64), cell(100));
+        index.update(seen);
+    }
+    assert_eq!((0..200).map(|block| index.owners(cell(block)).count()).sum::<usize>(), 3);
+    index.shift(Span::at(unit(0), 8), unit(128));
+    assert!(index.owners(cell(100)).eq([unit(64), unit(128)]));
+    index.retain(Span::at(unit(0), 256), |owner| owner == unit(64));
+    assert!(index.owners(cell(100)).eq([unit(64)]) && index.owners(cell(99)).next().is_none());
+}

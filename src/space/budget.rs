@@ -1,0 +1,64 @@
+//! How much of a young space is handed out. Its capacity is a number, whatever regions hold the bytes.
+
+use crossbeam_utils::CachePadded;
+
+use crate::sync::Ordering::Relaxed;
+use crate::sync::checked::AtomicUsize;
+
+/// These numbers publish nothing, hence relaxed.
+#[derive(Default)]
+pub struct Budget {
+    used: CachePadded<AtomicUsize>,
+    capacity: AtomicUsize,
+    /// Only Eden has overflow between its capacity and this.
+    limit: AtomicUsize,
+}
+
+impl Budget {
+    pub fn used(&self) -> usize {
+        self.used.load(Relaxed)
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.capacity.load(Relaxed)
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit.load(Relaxed)
+    }
+
+    /// The world is stopped.
+    pub fn resize(&self, capacity: usize, limit: usize) {
+        self.capacity.store(capacity, Relaxed);
+        self.set_limit(limit);
+    }
+
+    pub fn set_limit(&self, limit: usize) {
+        self.limit.store(limit, Relaxed);
+    }
+
+    /// The world is stopped.
+    pub fn set_used(&self, used: usize) {
+        self.used.store(used, Relaxed);
+    }
+
+    /// Takes between `least` and `wanted` bytes, and returns their number. It goes past the capacity only
+    /// if `least` does.
+    #[inline]
+    pub fn take(&self, least: usize, wanted: usize) -> Option<usize> {
+        let bounds = [self.capacity().min(self.limit()), self.limit()];
+        let mut bytes = 0;
+        let advance = |used: usize| {
+            let bound = bounds.into_iter().find(|&bound| used + least <= bound)?;
+            bytes = wanted.min(bound - used);
+            Some(used + bytes)
+        };
+        self.used.fetch_update(Relaxed, Relaxed, advance).ok().map(|_| bytes)
+    }
+
+    pub fn give_back(&self, bytes: usize) {
+        if bytes > 0 {
+            self.used.fetch_sub(bytes, Relaxed);
+        }
+    }
+}

@@ -1,0 +1,366 @@
+//! Where a heap's regions come from and go back to: its chunks, which are mapped on demand.
+
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::chunk::{Chunk, Fill, GROUP, Slot};
+use super::region::Region;
+use super::table::State;
+use super::{CARD, LARGEST_SMALL_OBJECT, REGION, prefault};
+use crate::object::Alignment;
+use crate::os::{Address, HUGE_PAGE, Mapping, Span, sanitizer};
+
+/// The most regions in a chunk that is not for one object. It keeps the search for a free one short.
+const LARGEST_CHUNK: usize = 1024;
+/// A heap of this many regions that is still growing is likely to go on.
+const PREFAULT_FROM: usize = 2 * GROUP;
+/// How many free regions such a heap likes to have resident: enough for the promotion of one pause.
+const PREFAULT_AHEAD: usize = 3 * GROUP;
+
+/// The first chunks of heaps that have ended, so that a new heap maps nothing.
+static STARTERS: Mutex<Vec<Chunk>> = Mutex::new(Vec::new());
+/// They may all be resident, and then keep 4 MiB.
+const MOST_STARTERS: usize = 16;
+
+/// Destructors and the thread that faults pages in share it with the heap, and may outlast that.
+pub(crate) struct Pool {
+    chunks: Mutex<Chunks>,
+    /// Overwrite what is freed.
+    poisons: bool,
+    prefaults: bool,
+}
+
+/// How much memory a pool should keep resident, regions in use included.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Residency {
+    /// What the heap is about to need.
+    pub wanted: usize,
+    /// Free regions are never kept, or faulted in, beyond this.
+    pub most: usize,
+}
+
+#[derive(Default)]
+struct Chunks {
+    /// Oldest first. Regions are taken from the front, so that those at the back drain.
+    list: Vec<Chunk>,
+    residency: Residency,
+    /// Free regions have been promised, so no chunk may be unmapped.
+    is_promised: bool,
+    /// Regions in use, now and at most since the heap last shrank.
+    in_use: usize,
+    peak: usize,
+    is_prefaulting: bool,
+    /// For each kind of fill, how many regions were taken lately.
+    taken_lately: [usize; 2],
+}
+
+impl Pool {
+    pub fn new(poisons: bool, prefaults: bool) -> Arc<Self> {
+        Arc::new(Self { chunks: Mutex::default(), poisons, prefaults })
+    }
+
+    /// A region for small objects: the one at `preferred`, if that is free and resident.
+    pub fn take(self: &Arc<Self>, state: State, preferred: Option<Address>) -> io::Result<Region> {
+        let run = self.take_run(1, Fill::Dense, preferred)?;
+        // SAFETY: it was just taken.
+        let region = unsafe { Region::containing(run.start.get()) };
+        region.begin(run);
+        region.set_state(state);
+        Ok(region)
+    }
+
+    /// A run of regions for one object.
+    pub fn take_large(
+        self: &Arc<Self>,
+        state: State,
+        size: usize,
+        alignment: Alignment,
+    ) -> io::Result<Region> {
+        let (count, fill) = run_for(size + alignment.padding());
+        let run = self.take_run(count, fill, None)?;
+        let object = Span::at(alignment.place(run.start, size).start, size);
+        // SAFETY: it was just taken.
+        let region = unsafe { Region::containing(object.start.get()) };
+        region.begin(run);
+        region.hold_large(object);
+        region.set_state(state | State::LARGE);
+        sanitizer::permit(alignment.place(run.start, size));
+        // Free regions that were of no use to this object must not stay resident beside it.
+        self.chunks.lock().trim(count);
+        Ok(region)
+    }
+
+    fn take_run(self: &Arc<Self>, count: usize, fill: Fill, preferred: Option<Address>) -> io::Result<Span> {
+        let chunks = &mut *self.chunks.lock();
+        let favourite =
+            preferred.and_then(|start| chunks.locate(Span::at(start, REGION))).filter(|(at, slots)| {
+                chunks.list[*at].fill == fill && chunks.list[*at].are_all(slots.clone(), Slot::Warm)
+            });
+        let (at, slots) = match favourite.or_else(|| chunks.find(count, fill)) {
+            Some(found) => found,
+            None => (chunks.grow(count, fill)?, 0..count),
+        };
+        chunks.taken_lately[fill as usize] += count;
+        let run = chunks.list[at].take(slots);
+        chunks.in_use += count;
+        if chunks.in_use > chunks.peak {
+            chunks.peak = chunks.in_use;
+            if self.prefaults && count == 1 && fill == Fill::Dense && !chunks.is_prefaulting {
+                chunks.is_prefaulting = chunks.wants_prefault() && prefault::request(self);
+            }
+        }
+        Ok(run)
+    }
+
+    /// Ends one hold on `region`. After the last it is free, and must be in no space, with clear tables.
+    pub fn release(&self, region: Region) {
+        if region.let_go() {
+            debug_assert_eq!(region.state(), State::NONE);
+            let run = region.span();
+            // SAFETY: nothing holds the region.
+            unsafe { self.poison(region.filled()) }
+            sanitizer::forbid(run);
+            let chunks = &mut *self.chunks.lock();
+            let (at, slots) = chunks.locate(run).expect("a region goes back to its own pool");
+            chunks.in_use -= slots.len();
+            chunks.list[at].set(slots, Slot::Warm);
+        }
+    }
+
+    /// Whether [`Self::poison`] does anything.
+    pub fn poisons(&self) -> bool {
+        self.poisons || cfg!(tenure_asan)
+    }
+
+    /// Has a pointer into `span` that the collector missed fail at once, under stress or AddressSanitizer.
+    ///
+    /// # Safety
+    ///
+    /// `span` is in a region, and holds no object.
+    pub unsafe fn poison(&self, span: Span) {
+        if self.poisons && !span.is_empty() {
+            sanitizer::permit(span);
+            // SAFETY: the caller's promise. The pattern reads as a forwarded header or a wild pointer.
+            unsafe { span.start.cast::<u8>().write_bytes(0xDB, span.len()) }
+        }
+        sanitizer::forbid(span);
+    }
+
+    /// Gives the whole pages of `span` back to the system.
+    ///
+    /// # Safety
+    ///
+    /// `span` is in a region that is in use, and nothing depends on its bytes.
+    pub unsafe fn discard(&self, span: Span) {
+        let chunks = self.chunks.lock();
+        if let Some((at, _)) = chunks.locate(span) {
+            // SAFETY: the caller's promise.
+            unsafe { chunks.list[at].discard(span) }
+        }
+    }
+
+    /// Makes sure that `count` single regions can be taken, until the next [`Self::set_residency`].
+    pub fn promise_regions(&self, count: usize) -> io::Result<()> {
+        let chunks = &mut *self.chunks.lock();
+        // A huge page is out of the pool while it is being faulted in.
+        let count = count + if self.prefaults && chunks.peak + count >= PREFAULT_FROM { GROUP } else { 0 };
+        while let Some(missing @ 1..) = count.checked_sub(chunks.free(Fill::Dense)) {
+            chunks.grow(missing.min(LARGEST_CHUNK), Fill::Dense)?;
+        }
+        chunks.is_promised = true;
+        Ok(())
+    }
+
+    /// The same for `bytes` of objects, whether they come as one or as many.
+    pub fn promise_bytes(&self, bytes: usize) -> io::Result<()> {
+        // The caller may not have counted a header.
+        let (count, fill) = run_for(bytes + CARD);
+        if bytes + CARD > LARGEST_SMALL_OBJECT {
+            let chunks = &mut *self.chunks.lock();
+            if chunks.find(count, fill).is_none() {
+                chunks.grow(count, fill)?;
+            }
+        }
+        self.promise_regions(count + count / 3 + 1)
+    }
+
+    pub fn set_residency(&self, residency: Residency) {
+        let chunks = &mut *self.chunks.lock();
+        (chunks.residency, chunks.is_promised) = (residency, false);
+        chunks.taken_lately = chunks.taken_lately.map(|count| count / 2);
+    }
+
+    /// Gives the system back up to about `bytes` of what the heap does not need.
+    pub fn trim(&self, bytes: usize) {
+        self.chunks.lock().trim(bytes / REGION);
+    }
+
+    /// The bytes of all its regions, in use or free.
+    #[cfg(test)]
+    pub fn mapped(&self) -> usize {
+        self.chunks.lock().mapped() * REGION
+    }
+
+    /// An upper bound on the resident bytes of its regions.
+    pub fn resident(&self) -> usize {
+        self.chunks.lock().resident() * REGION
+    }
+
+    /// Takes a huge page that the heap will soon need, and has `touch` make it and its records resident.
+    /// Returns false if there is none. Meanwhile it counts as in use, so it cannot be discarded halfway.
+    pub(super) fn prefault_next(&self, touch: impl Fn(Span)) -> bool {
+        let mut chunks = self.chunks.lock();
+        let Some((at, slots)) = chunks.next_to_prefault() else {
+            chunks.is_prefaulting = false;
+            return false;
+        };
+        let (records, run) = (chunks.list[at].records_of(slots.clone()), chunks.list[at].take(slots));
+        drop(chunks);
+        [run, records].into_iter().for_each(touch);
+        let chunks = &mut *self.chunks.lock();
+        let (at, slots) = chunks.locate(run).expect("a chunk in use stays mapped");
+        chunks.list[at].set(slots, Slot::Warm);
+        true
+    }
+}
+
+/// The number and kind of regions for a large object. From one huge page up, the unused end of the run is
+/// under an eighth of it.
+fn run_for(size: usize) -> (usize, Fill) {
+    (size.div_ceil(REGION), if size >= HUGE_PAGE { Fill::Dense } else { Fill::Sparse })
+}
+
+impl Chunks {
+    fn of(&self, fill: Fill) -> impl Iterator<Item = (usize, &Chunk)> {
+        self.list.iter().enumerate().filter(move |(_, chunk)| chunk.fill == fill)
+    }
+
+    fn mapped(&self) -> usize {
+        self.list.iter().map(Chunk::len).sum()
+    }
+
+    fn free(&self, fill: Fill) -> usize {
+        self.of(fill).map(|(_, chunk)| chunk.len() - chunk.count(Slot::InUse)).sum()
+    }
+
+    fn resident(&self) -> usize {
+        self.list.iter().map(|chunk| chunk.len() - chunk.count(Slot::Cold)).sum()
+    }
+
+    fn locate(&self, span: Span) -> Option<(usize, Range<usize>)> {
+        self.list.iter().enumerate().find_map(|(at, chunk)| Some((at, chunk.slots_of(span)?)))
+    }
+
+    fn find(&self, count: usize, fill: Fill) -> Option<(usize, Range<usize>)> {
+        let search = |cold| self.of(fill).find_map(|(at, chunk)| Some((at, chunk.find(count, cold)?)));
+        search(false).or_else(|| search(true))
+    }
+
+    /// Maps a chunk of at least `least` regions, and returns its place in the list.
+    fn grow(&mut self, least: usize, fill: Fill) -> io::Result<usize> {
+        let mapped: usize = self.of(fill).map(|(_, chunk)| chunk.len()).sum();
+        let is_first = (mapped, least, fill) == (0, 1, Fill::Dense);
+        let chunk = match is_first.then(|| STARTERS.lock().pop()).flatten() {
+            Some(starter) => starter,
+            // A small heap doubles, and stays in small pages, of which it touches only what it uses.
+            None if mapped + least <= GROUP => {
+                Chunk::map(least.max(mapped.min(GROUP - mapped)), fill, false)?
+            }
+            None => self.map_with_headroom(least, (mapped / 2).min(LARGEST_CHUNK), fill)?,
+        };
+        self.list.push(chunk);
+        Ok(self.list.len() - 1)
+    }
+
+    /// Maps `wanted` regions, or as few as `least`, but only if the system would allow some more. That is
+    /// for the lists that a pause keeps, whose allocation cannot fail without aborting the process: an
+    /// eighth of the heap is a pointer for each cache line.
+    fn map_with_headroom(&mut self, least: usize, mut wanted: usize, fill: Fill) -> io::Result<Chunk> {
+        loop {
+            let count = wanted.max(least).next_multiple_of(GROUP);
+            let headroom = Mapping::new((4 << 20) + (self.mapped() + count) * REGION / 8);
+            match headroom.and_then(|_held| Chunk::map(count, fill, fill == Fill::Dense)) {
+                Err(_) if wanted > least => wanted /= 2,
+                Err(_) if self.unmap_empty_chunks(0) => {}
+                result => return result,
+            }
+        }
+    }
+
+    /// Unmaps chunks that are not in use, newest first, while `keep` regions stay. Returns whether it did.
+    fn unmap_empty_chunks(&mut self, keep: usize) -> bool {
+        let (mut mapped, before) = (self.mapped(), self.list.len());
+        for at in (0..before).rev() {
+            let chunk = &self.list[at];
+            let is_wanted = keep > 0 && (chunk.count(Slot::Warm) > 0 || mapped - chunk.len() < keep);
+            if chunk.count(Slot::InUse) == 0 && !is_wanted {
+                mapped -= self.list.remove(at).len();
+            }
+        }
+        self.list.len() < before
+    }
+
+    fn wants_prefault(&self) -> bool {
+        let warm: usize = self.of(Fill::Dense).map(|(_, chunk)| chunk.count(Slot::Warm)).sum();
+        self.peak >= PREFAULT_FROM
+            && self.in_use + GROUP > self.peak
+            && warm + GROUP <= PREFAULT_AHEAD
+            && (self.resident() + GROUP) * REGION <= self.residency.most
+    }
+
+    fn next_to_prefault(&mut self) -> Option<(usize, Range<usize>)> {
+        if !self.wants_prefault() {
+            return None;
+        }
+        let cold = self.of(Fill::Dense).find_map(|(at, chunk)| Some((at, chunk.first_cold_huge_page()?)));
+        cold.or_else(|| {
+            let at = self.grow(GROUP, Fill::Dense).ok()?;
+            self.list[at].has_huge_pages().then_some((at, 0..GROUP))
+        })
+    }
+
+    fn trim(&mut self, mut budget: usize) {
+        let (wanted, most) = (self.residency.wanted / REGION, self.residency.most / REGION);
+        // What was faulted in ahead of need is spared, or it would only be faulted in again.
+        let keep = (wanted + PREFAULT_AHEAD).min(most).max(self.in_use);
+        if self.resident() >= keep + GROUP {
+            // From the back, and first of the kind that the program may have stopped using.
+            let mut order: Vec<_> = (0..self.list.len()).rev().collect();
+            order.sort_by_key(|&at| self.taken_lately[self.list[at].fill as usize]);
+            // Breaking a huge page slows what is left in it, so that must gain more.
+            for (may_break, keep) in [(false, keep), (true, (keep + keep / 8).min(most).max(keep) + GROUP)] {
+                let mut excess = self.resident().saturating_sub(keep).min(budget);
+                for &at in &order {
+                    if excess > 0 {
+                        let cooled = self.list[at].cool(excess, may_break);
+                        (excess, budget) = (excess.saturating_sub(cooled), budget.saturating_sub(cooled));
+                    }
+                }
+            }
+            self.peak = self.peak.min(keep);
+        }
+        // A parallel collection has twice the young generation promised, and must not map that each time.
+        if !self.is_promised && self.mapped() > 3 * keep + GROUP {
+            self.unmap_empty_chunks(3 * keep + GROUP);
+        }
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        let list = &mut self.chunks.get_mut().list;
+        let Some(at) = list.iter().position(|chunk| (chunk.len(), chunk.fill) == (1, Fill::Dense)) else {
+            return;
+        };
+        let mut starter = list.swap_remove(at);
+        // SAFETY: whatever uses a region keeps its pool.
+        unsafe { starter.recycle() }
+        let mut starters = STARTERS.lock();
+        if starters.len() < MOST_STARTERS {
+            starters.push(starter);
+        }
+    }
+}
