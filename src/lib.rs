@@ -39,7 +39,7 @@
 //! | pass values to a function that may collect | [`macro@collects`], [`call!`], [`invoke!`] |
 //! | keep values across a safepoint | [`Root`], [`safepoint!`], [`RootErr`] |
 //! | change an object | [`GcCell`], [`GcRefCell`], [`GcOnceCell`] |
-//! | hold many values | [`GcVec`], [`GcMap`], [`GcSet`], [`ByIdentity`] |
+//! | hold many values | [`GcVec`], [`GcMap`], [`GcSet`], [`ByIdentity`], [`ObjectId`] |
 //! | share between threads | [`derive@Share`], [`Global`], [`GcAtomic`], [`GcMutex`], [`Mutator::blocking`] |
 //! | refer without keeping alive | [`Weak`], [`WeakMap`], [`InternSet`], [`FinalizationQueue`] |
 //! | lay out an interpreter's values | [`packable!`], [`HeaderSlice`], [`HeaderStr`], [`trait_object!`], [`DynTrace`], [`Base`], [`Erased`] |
@@ -75,6 +75,7 @@ mod mutator;
 mod object;
 mod observe;
 mod os;
+mod owner;
 mod policy;
 mod ptr;
 mod remset;
@@ -98,7 +99,9 @@ pub use heap::Heap;
 pub use mutator::{Global, Isolate, IsolateState, Meta, Mutator, Root, RootErr, Symbol};
 pub use object::HeaderSlice;
 pub use observe::{HeapStats, Histogram, Pauses, TypeCount, Usage};
-pub use ptr::{Base, ByIdentity, Erased, Extends, Gc, HeaderStr, Pack, Packed, Pointee, TraitObject};
+pub use ptr::{
+    Base, ByIdentity, Erased, Extends, Gc, HeaderStr, ObjectId, Pack, Packed, Pointee, TraitObject,
+};
 #[doc(hidden)]
 pub use ptr::{Concrete as __Concrete, Dynamic as __Dynamic, Sizing as __Sizing, Word as __Word};
 #[doc(hidden)]

@@ -9,6 +9,8 @@ pub struct Input {
     pub generics: Generics,
     /// Marked `#[trace(leaf)]`: checked as a whole, so `variants` is empty.
     pub is_leaf: bool,
+    /// Marked `#[trace(local)]`.
+    pub is_local: bool,
     variants: Vec<Variant>,
 }
 
@@ -33,15 +35,18 @@ pub enum Role {
     Traced,
     /// Marked `#[trace(skip)]`, or a function pointer: no impl can cover the higher-ranked ones.
     Skipped,
+    /// Marked `#[trace(local)]`: skipped, but not `Send`.
+    Local,
     /// A `PhantomData`, which holds nothing whatever it names.
     Phantom,
 }
 
 impl Input {
     pub fn new(item: DeriveInput) -> Result<Self> {
-        let [is_leaf] = options(&item.attrs, ["leaf"])?;
+        let [is_leaf, is_local] = options(&item.attrs, ["leaf", "local"])?;
         let is_ordered = matches!(item.data, Data::Struct(_)) && has_repr(&item.attrs, &["C", "transparent"]);
-        let mut input = Self { name: item.ident, generics: item.generics, is_leaf, variants: Vec::new() };
+        let mut input =
+            Self { name: item.ident, generics: item.generics, is_leaf, is_local, variants: Vec::new() };
         match item.data {
             Data::Struct(data) => input.add_variant(quote!(Self), data.fields)?,
             Data::Enum(data) => {
@@ -81,8 +86,8 @@ impl Input {
     fn add_variant(&mut self, path: TokenStream, fields: syn::Fields) -> Result<()> {
         let variant = self.variants.len();
         let fields = fields.iter().zip(fields.members()).enumerate().map(|(index, (field, member))| {
-            let [is_skipped, is_base] = options(&field.attrs, ["skip", "base"])?;
-            let role = Role::of(&field.ty, is_skipped);
+            let [is_skipped, is_local, is_base] = options(&field.attrs, ["skip", "local", "base"])?;
+            let role = if is_local { Role::Local } else { Role::of(&field.ty, is_skipped) };
             let end = field.ty.to_token_stream().into_iter().last();
             let binding = format_ident!("__field_{variant}_{index}", span = generated_at(end));
             Ok(Field { ty: field.ty.clone(), role, binding, member, is_base })
@@ -95,8 +100,17 @@ impl Input {
         generated_at(Some(self.name.clone().into()))
     }
 
+    pub fn all_fields(&self) -> impl Iterator<Item = &Field> {
+        self.variants.iter().flat_map(|variant| &variant.fields)
+    }
+
     pub fn fields(&self, role: Role) -> impl Iterator<Item = &Field> {
-        self.variants.iter().flat_map(|variant| &variant.fields).filter(move |field| field.role == role)
+        self.all_fields().filter(move |field| field.role == role)
+    }
+
+    /// Whether it says itself that it must stay on its thread.
+    pub fn declares_local(&self) -> bool {
+        self.is_local || self.fields(Role::Local).next().is_some()
     }
 
     /// A `match` on `*value`, a `&mut Self`, that runs a statement for each field.
@@ -156,7 +170,8 @@ fn options<const N: usize>(attributes: &[Attribute], allowed: [&str; N]) -> Resu
     let mut found = [false; N];
     for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("trace")) {
         attribute.parse_nested_meta(|option| {
-            let expected = "expected `#[trace(skip)]` or `#[trace(base)]` on a field, or `#[trace(leaf)]` on a whole type";
+            let expected =
+                "expected `skip`, `local` or `base` on a field, or `leaf` or `local` on a whole type";
             let index = allowed.iter().position(|name| option.path.is_ident(name));
             found[index.ok_or_else(|| option.error(expected))?] = true;
             Ok(())

@@ -20,8 +20,11 @@ use proc_macro::TokenStream;
 /// | Attribute | On | Meaning |
 /// | --- | --- | --- |
 /// | `#[trace(skip)]` | a field | It holds no `Gc`, and need not implement `Trace`. It must be `Send + 'static`. |
+/// | `#[trace(local)]` | a field | The same, but it need not be `Send`. The object is destroyed on the thread that made it. |
 /// | `#[trace(base)]` | the first field of a `#[repr(C)]` struct | It is the base class, for `Gc::upcast`. |
-/// | `#[trace(leaf)]` | a type | The same for the whole type, which may then implement `Drop`, be packed or be a union. |
+/// | `#[trace(leaf)]` | a type | Like `skip` for the whole type, which may then implement `Drop`, be packed or be a union. |
+/// | `#[trace(leaf, local)]` | a type | A leaf that need not be `Send`. |
+/// | `#[trace(local)]` | a type | It has local fields two or more containers deep. The compiler asks for this where it is needed. |
 ///
 /// The documentation of the `Trace` trait has examples and the rules for type parameters.
 #[proc_macro_derive(Trace, attributes(trace))]

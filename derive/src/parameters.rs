@@ -40,7 +40,12 @@ impl<'a> Parameter<'a> {
         let is_unsized = bounds.iter().any(|bound| {
             matches!(bound, TypeParamBound::Trait(TraitBound { modifier: TraitBoundModifier::Maybe(_), .. }))
         });
-        Self { name, is_unsized, is_traced, is_rebound: is_traced && !is_static && !is_in(Role::Skipped) }
+        Self {
+            name,
+            is_unsized,
+            is_traced,
+            is_rebound: is_traced && !is_static && !is_in(Role::Skipped) && !is_in(Role::Local),
+        }
     }
 
     /// The trait that traces it, and that trait's type with the lifetimes replaced.
@@ -64,7 +69,7 @@ pub fn is_trait(bound: &TypeParamBound, name: &str) -> bool {
 
 /// `bound` on each untraced type that depends on a parameter. The rest are checked where they stand.
 pub fn untraced_predicates(input: &Input, bound: TokenStream) -> Vec<TokenStream> {
-    if input.is_leaf {
+    if input.is_leaf && !input.is_local {
         return input.generics.type_params().take(1).map(|_| quote!(Self: #bound)).collect();
     }
     let types = input.fields(Role::Skipped).map(|field| field.ty.to_token_stream());

@@ -6,7 +6,13 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 
 pub fn expand(input: &Input) -> syn::Result<TokenStream> {
-    let mut predicates = untraced_predicates(input, quote!(::core::marker::Sync));
+    if input.declares_local() {
+        return Err(syn::Error::new(
+            input.name.span(),
+            "a `#[trace(local)]` value stays on its thread, so it cannot be shared",
+        ));
+    }
+    let mut predicates = untraced_predicates(input, quote!(::core::marker::Sync + ::core::marker::Send));
     for parameter @ Parameter { name, .. } in Parameter::all(input).iter().filter(|it| it.is_traced) {
         predicates.push(quote!(#name: ::tenure::Share));
         if parameter.is_plain_data() {
@@ -22,7 +28,7 @@ pub fn expand(input: &Input) -> syn::Result<TokenStream> {
             let argument = field.argument();
             match field.role {
                 Role::Traced => quote!(__check.share(#argument);),
-                Role::Skipped => quote!(__check.sync(#argument);),
+                Role::Skipped | Role::Local => quote!(__check.sync(#argument);),
                 Role::Phantom => quote!(__check.phantom(#argument);),
             }
         })

@@ -13,7 +13,9 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
     let predicates = [predicates(input, &parameters), rebinder.predicates()?].concat();
     let header = impl_header(input, quote!(::tenure::Trace), &predicates);
     let rebound = rebinder.rebound_type();
-    let (needs_trace, trace) = (needs_trace(input), trace(input));
+    let [needs_trace, is_local, holds_local] =
+        ["needs_trace", "is_local", "holds_local"].map(|question| ask_fields(input, question));
+    let trace = trace(input);
     let pointees = parameters.iter().filter(|it| it.is_rebound && it.is_unsized).map(check_pointee);
     let (drop_rule, extends) = (forbid_drop(input), extends(input));
     Ok(quote! {
@@ -24,6 +26,8 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
             type Of<'__of> = #rebound;
 
             const NEEDS_TRACE: ::core::primitive::bool = { #needs_trace };
+            const __IS_LOCAL: ::core::primitive::bool = { #is_local };
+            const __HOLDS_LOCAL: ::core::primitive::bool = { #holds_local };
 
             #[inline]
             fn trace<__V: ::tenure::Visitor>(&mut self, __visitor: &mut __V) { #(#pointees)* #trace }
@@ -46,8 +50,7 @@ fn forbid_drop(input: &Input) -> Option<TokenStream> {
 
 /// A safe impl: `Gc::upcast` checks where the field really is.
 fn extends(input: &Input) -> Option<TokenStream> {
-    let Field { ty, member, .. } =
-        input.fields(Role::Traced).chain(input.fields(Role::Skipped)).find(|field| field.is_base)?;
+    let Field { ty, member, .. } = input.all_fields().find(|field| field.is_base)?;
     let name = &input.name;
     let (parameters, arguments, where_clause) = input.generics.split_for_impl();
     Some(quote! {
@@ -76,16 +79,22 @@ fn predicates(input: &Input, parameters: &[Parameter]) -> Vec<TokenStream> {
     predicates
 }
 
-/// Asks the types that the compiler infers for the fields, since those written may be out of date.
-fn needs_trace(input: &Input) -> TokenStream {
+/// Whether the `question` of `Check` is true of a traced field. Each is true of a local one, which must be
+/// visited to be checked.
+///
+/// It asks the types that the compiler infers for the fields, since those written may be out of date.
+fn ask_fields(input: &Input, question: &str) -> TokenStream {
+    if input.declares_local() {
+        return quote!(true);
+    }
     let type_of = |field: &Field| format_ident!("{}_type", field.binding);
     let types: Vec<_> = input.fields(Role::Traced).map(type_of).collect();
     if types.is_empty() {
         return quote!(false);
     }
     let declarations = input.fields(Role::Traced).map(|field| {
-        let (ty, traced_type) = (type_of(field), field.traced_type());
-        quote!(let #ty = #traced_type;)
+        let (ty, answer) = (type_of(field), field.ask(question));
+        quote!(let #ty = #answer;)
     });
     let inference = input.for_each_field(quote!(__value), |field| {
         let (ty, binding) = (type_of(field), &field.binding);
@@ -95,13 +104,15 @@ fn needs_trace(input: &Input) -> TokenStream {
         let __check = <Self as ::tenure::Trace>::__CHECK;
         #(#declarations)*
         let _ = |__value: &mut Self| #inference;
-        #(#types.needs_trace)|*
+        #(#types.answer)|*
     }
 }
 
 fn trace(input: &Input) -> TokenStream {
     let check = quote!(let __check = <Self as ::tenure::Trace>::__CHECK;);
-    if input.is_leaf {
+    if input.is_leaf && input.is_local {
+        return quote_spanned!(input.span()=> #check __check.local(__visitor, self););
+    } else if input.is_leaf {
         return quote_spanned!(input.span()=> #check __check.untraced(self););
     }
     let no_drop = input.fields(Role::Traced).next().map(|_| {
@@ -114,10 +125,11 @@ fn trace(input: &Input) -> TokenStream {
         let argument = field.argument();
         match field.role {
             Role::Traced => {
-                let traced_type = field.traced_type();
+                let traced_type = field.ask("needs_trace");
                 quote_spanned!(field.span()=> #traced_type.visit(__visitor, #argument);)
             }
             Role::Skipped => quote!(__check.untraced(#argument);),
+            Role::Local => quote_spanned!(field.span()=> __check.local(__visitor, #argument);),
             Role::Phantom => quote!(__check.phantom(#argument);),
         }
     });
@@ -133,7 +145,8 @@ fn check_pointee(Parameter { name, .. }: &Parameter) -> TokenStream {
 }
 
 impl Field {
-    fn traced_type(&self) -> TokenStream {
-        quote_spanned!(self.span()=> __check.traced())
+    fn ask(&self, question: &str) -> TokenStream {
+        let question = format_ident!("{question}", span = self.span());
+        quote_spanned!(self.span()=> __check.traced(__check.#question()))
     }
 }

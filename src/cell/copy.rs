@@ -108,6 +108,7 @@ impl<T: Copy + fmt::Debug> fmt::Debug for GcCell<T> {
 unsafe impl<T: Trace> Trace for GcCell<T> {
     type Of<'a> = GcCell<T::Of<'a>>;
     const NEEDS_TRACE: bool = T::NEEDS_TRACE;
+    crate::trace::locality!(inline T);
 
     #[inline(always)]
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {

@@ -107,6 +107,7 @@ impl<T> fmt::Debug for GcMutex<T> {
 unsafe impl<T: Trace> Trace for GcMutex<T> {
     type Of<'a> = GcMutex<T::Of<'a>>;
     const NEEDS_TRACE: bool = T::NEEDS_TRACE;
+    crate::trace::locality!(inline T);
 
     #[inline]
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {

@@ -116,6 +116,7 @@ impl<T: fmt::Debug> fmt::Debug for GcOnceCell<T> {
 unsafe impl<T: Trace> Trace for GcOnceCell<T> {
     type Of<'a> = GcOnceCell<T::Of<'a>>;
     const NEEDS_TRACE: bool = T::NEEDS_TRACE;
+    crate::trace::locality!(inline T);
 
     #[inline]
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {

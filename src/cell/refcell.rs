@@ -198,6 +198,7 @@ impl<T: ?Sized + fmt::Debug, K> fmt::Debug for GcRefCell<T, K> {
 unsafe impl<T: Trace> Trace for GcRefCell<T, Concrete> {
     type Of<'a> = GcRefCell<T::Of<'a>>;
     const NEEDS_TRACE: bool = T::NEEDS_TRACE;
+    crate::trace::locality!(inline T);
 
     #[inline]
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {

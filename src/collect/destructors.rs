@@ -5,8 +5,10 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::Vtable;
 use crate::object::Object;
 use crate::os::{Address, WORD};
+use crate::owner::Owners;
 use crate::space::{BLOCK, BLOCKS, Pool, Region, block_index, words_of};
 use crate::unwind::destroy_each;
 
@@ -97,11 +99,11 @@ impl Doomed {
     /// # Panics
     ///
     /// If a destructor does. The others still run.
-    pub fn destroy(self, pool: &Arc<Pool>) {
+    pub fn destroy(self, pool: &Arc<Pool>, owners: &Arc<Owners>) {
         if self.held.is_empty() {
             return;
         }
-        let batch = Batch { doomed: self, pool: Arc::clone(pool) };
+        let batch = Batch { doomed: self, pool: Arc::clone(pool), owners: Arc::clone(owners) };
         if DEPTH.get() == DEEPEST_NESTING {
             // SAFETY: the run at that depth set it, and has not returned.
             return unsafe { &*DEFERRED.get() }.borrow_mut().push_back(batch);
@@ -127,6 +129,7 @@ impl Drop for Nested {
 struct Batch {
     doomed: Doomed,
     pool: Arc<Pool>,
+    owners: Arc<Owners>,
 }
 
 impl Batch {
@@ -135,7 +138,12 @@ impl Batch {
         let objects =
             self.doomed.objects.iter().copied().chain(buried.filter(|it| it.descriptor().needs_drop));
         // SAFETY: each object is in one batch, once.
-        destroy_each(objects, |object| unsafe { (object.descriptor().drop)(object) });
+        destroy_each(objects, |object| unsafe {
+            match Vtable::of(object).local {
+                Some(alignment) => self.owners.destroy(object, alignment),
+                None => (object.descriptor().drop)(object),
+            }
+        });
     }
 }
 

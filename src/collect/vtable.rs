@@ -4,9 +4,10 @@ use std::marker::PhantomData;
 
 use super::old::{Marker, Relocator};
 use super::young::Scavenger;
-use crate::object::{Body, Descriptor, Header, Object, Scanner};
+use crate::object::{Alignment, Body, Descriptor, Header, Object, Scanner};
 use crate::os::Span;
 use crate::space::Dynamic;
+use crate::trace::{Trace, claim};
 
 /// Large arrays are scanned, and shared between workers, in windows of this many bytes.
 pub(super) const STRIDE: usize = 4 << 10;
@@ -19,6 +20,10 @@ pub(crate) struct Vtable {
     pub(super) mark: unsafe fn(Object, Span, &mut Marker) -> usize,
     pub(super) relocate: unsafe fn(Object, &mut Relocator) -> usize,
     pub(super) watch: unsafe fn(Object, Span, &mut Dynamic<'_>) -> usize,
+    /// For an object that holds local values, what a copy needs to take it to their thread.
+    pub(super) local: Option<Alignment>,
+    /// Here so that it is compiled, which checks `local`.
+    _claim: *const (),
 }
 
 struct Of<B>(PhantomData<B>);
@@ -32,6 +37,8 @@ impl<B: Body> Of<B> {
             mark: |object, window, scanner| scan::<B>(object, window, scanner),
             relocate: |object, scanner| scan::<B>(object, object.whole(), scanner),
             watch: |object, window, scanner| scan::<B>(object, window, scanner),
+            local: if B::Contents::__HOLDS_LOCAL { Some(B::ALIGNMENT) } else { None },
+            _claim: claim::<B::Contents, B::Contents>(),
         }
     };
 }

@@ -211,6 +211,7 @@ unsafe impl<T: Trace> Body for Storage<T> {
     const STARTS_EMPTY: bool = true;
 
     type Name = Storage<T::Of<'static>>;
+    type Contents = T;
 
     #[inline(always)]
     unsafe fn scan<S: Scanner>(object: Object, window: Span, scanner: &mut S) {

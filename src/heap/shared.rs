@@ -13,7 +13,9 @@ use super::pressure::Pressure;
 use super::refusal::Refusal;
 use crate::config::HeapConfig;
 use crate::error::HeapError;
+use crate::object::Ids;
 use crate::observe::{HeapStats, Observer, Usage, Usages};
+use crate::owner::Owners;
 use crate::policy::Plan;
 use crate::roots::RootStack;
 use crate::space::{Budget, Metaspace, Spaces};
@@ -30,6 +32,8 @@ pub(crate) struct Shared {
     pub metaspace: Metaspace,
     pub globals: Arc<RootStack>,
     pub observer: Observer,
+    pub ids: Ids,
+    pub owners: std::sync::Arc<Owners>,
     /// What the last pause laid down for the mutators.
     pub limits: Limits,
 
@@ -57,6 +61,8 @@ impl Shared {
             metaspace: Metaspace::new(settings)?,
             globals: RootStack::new(id, usize::MAX),
             observer: Observer::new(id, &config, empty_usages(driver.policy.plan)),
+            ids: Ids::default(),
+            owners: std::sync::Arc::default(),
             limits: Limits::default(),
             allocator: Allocator::new(&config),
             pressure: Pressure::default(),
@@ -121,6 +127,6 @@ impl Drop for Shared {
             driver.collector.doom_everything(&self.spaces)
         };
         drop((driver, stopped));
-        doomed.destroy(&self.spaces.pool);
+        doomed.destroy(&self.spaces.pool, &self.owners);
     }
 }

@@ -106,7 +106,7 @@ impl Shared {
 
             self.world.prune(Local::is_spent);
             self.observer.finish(collection, &record);
-            doomed.destroy(&self.spaces.pool);
+            doomed.destroy(&self.spaces.pool, &self.owners);
             self.spaces.pool.trim(trim);
             if has_finished_marking {
                 self.accept_process_growth();

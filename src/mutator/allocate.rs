@@ -9,6 +9,7 @@ use crate::heap::{Order, Placement};
 use crate::object::{Alignment, Body, Header, Object};
 use crate::os::Address;
 use crate::space::State;
+use crate::trace::Trace;
 
 /// Reading the clock costs about as much as a destructor, so it is read for each of the first this many
 /// objects that have one, and from then on once in this many.
@@ -31,6 +32,10 @@ impl Mutator {
         fill: impl FnOnce(Address) -> usize,
     ) -> Result<Address, OutOfMemory> {
         let size = B::SHAPE.size(length);
+        let local_id = match B::Contents::__HOLDS_LOCAL {
+            true => self.heap().owners.admit(&self.heap().ids, Vtable::header::<B>(), B::NEEDS_DROP),
+            false => None,
+        };
         let mut place = self.cursor.get();
         if B::ALIGNMENT.padding() > 0 {
             place = self.allocate_specially(size, B::ALIGNMENT, Placement::Fixed)?;
@@ -45,6 +50,9 @@ impl Mutator {
         // SAFETY: the memory is ours. With its header it becomes an object.
         unsafe {
             place.cast::<Header>().write(Vtable::header::<B>());
+            if let Some(id) = local_id {
+                self.heap().owners.record(Object::at(place), id);
+            }
             if B::NEEDS_DROP {
                 self.list_for_drop(Object::at(place), owned);
             }

@@ -9,7 +9,7 @@ use crate::error::HeapError;
 use crate::heap::Heap;
 use crate::observe::HeapStats;
 use crate::roots::SharedRoot;
-use crate::trace::Trace;
+use crate::trace::{Trace, claim};
 
 /// A private heap and its root state: a VM that is `Send`, although its objects use
 /// [`GcCell`](crate::GcCell).
@@ -36,8 +36,8 @@ pub struct Isolate<T> {
 
 // SAFETY: objects are reached only through a mutator of this heap, which only `enter` lends. A `Root`
 // or `Global` left on another thread, or a state swapped into another isolate, gives no access without
-// one, and is dropped under a lock. The data in objects is `Send`, and handing the isolate over orders
-// one thread's use before the next's.
+// one, and is dropped under a lock. The data in objects is `Send`, or else `enter` refuses other threads.
+// Handing the isolate over orders one thread's use before the next's.
 unsafe impl<T> Send for Isolate<T> {}
 // SAFETY: a shared reference reaches no object.
 unsafe impl<T> Sync for Isolate<T> {}
@@ -67,6 +67,8 @@ impl<T: Trace + 'static> Isolate<T> {
         config: HeapConfig,
         init: impl FnOnce(&mut Mutator) -> Result<Root<T>, E>,
     ) -> Result<Self, E> {
+        // The state is dropped wherever the isolate is.
+        std::hint::black_box(claim::<T, ()>());
         let heap = Heap::new(config)?;
         let state = heap.enter(|m| {
             // SAFETY: this thread is inside the heap, and `into_inner` checks that the value is of it.
@@ -79,11 +81,21 @@ impl<T: Trace + 'static> Isolate<T> {
     ///
     /// # Panics
     ///
-    /// If this thread is inside a heap already, other than through [`Mutator::blocking`].
+    /// If this thread is inside a heap already, other than through [`Mutator::blocking`], or unless
+    /// [`can_enter`](Self::can_enter).
     #[inline]
     #[track_caller]
     pub fn enter<R>(&mut self, body: impl FnOnce(&mut Mutator, &mut IsolateState<T>) -> R) -> R {
+        assert!(self.can_enter(), "this isolate has held `#[trace(local)]` values of another thread");
         self.heap.enter(|m| body(m, &mut self.state))
+    }
+
+    /// Whether this thread may enter. Once a thread has made an object of a type with `#[trace(local)]`
+    /// values, no other may.
+    #[inline]
+    #[must_use]
+    pub fn can_enter(&self) -> bool {
+        !self.heap.shared.owners.is_bound_elsewhere()
     }
 
     /// The settings that the heap was made with.

@@ -24,13 +24,14 @@ pub use root::{Root, RootErr};
 use crate::heap::{Attachment, Heap, Local, Shared};
 use crate::observe::HeapStats;
 use crate::os::{Address, Span};
+use crate::owner;
 use crate::roots::{Chain, RootStack};
 use crate::space::{LARGEST_SMALL_OBJECT, State};
 use crate::world::Member;
 
 crate::sync::thread_local! {
-    /// Whether this thread is inside some heap. Being in at most one is what ties a `Gc` to its heap.
-    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+    /// The heap that this thread is inside, if any. Being in at most one is what ties a `Gc` to its heap.
+    static INSIDE: Cell<Option<NonNull<Shared>>> = const { Cell::new(None) };
 }
 
 /// This thread's access to a heap, lent by [`Heap::enter`].
@@ -65,9 +66,10 @@ impl Heap {
     #[track_caller]
     pub fn enter<R>(&self, body: impl FnOnce(&mut Mutator) -> R) -> R {
         assert!(
-            !IS_INSIDE.get(),
+            INSIDE.get().is_none(),
             "this thread is already inside a heap: pass its mutator on, or use `blocking`"
         );
+        owner::deliver();
         let attachment = Attachment::of(&self.shared);
         let mut mutator = Mutator {
             cursor: Cell::new(Address::NOWHERE),
@@ -126,12 +128,14 @@ impl Mutator {
         let _frames = unsafe { self.roots().park(self.frames) };
         self.depart();
         let outside = OnDrop(self, Self::arrive);
-        body(outside.0.heap())
+        let result = body(outside.0.heap());
+        owner::deliver();
+        result
     }
 
     #[inline]
     fn arrive(&mut self) {
-        if IS_INSIDE.replace(true) {
+        if INSIDE.replace(Some(self.heap)).is_some() {
             // A stackful coroutine can arrange this. A panic would unwind into code that uses the mutator.
             eprintln!("tenure: a thread came back to a heap while it was inside another");
             std::process::abort();
@@ -152,7 +156,7 @@ impl Mutator {
         // SAFETY: this is the stack's thread.
         unsafe { self.roots().leave() }
         self.heap().world.leave(self.member());
-        IS_INSIDE.set(false);
+        INSIDE.set(None);
     }
 
     /// Shows the fast path too little of the TLAB for an object that is large or should be pretenured.
@@ -161,6 +165,13 @@ impl Mutator {
         self.cursor.set(tlab.start);
         let largest = LARGEST_SMALL_OBJECT.min(self.heap().allocator.pretenure_size - 1);
         self.limit.set(tlab.start + tlab.len().min(largest));
+    }
+
+    /// A new number for an object of the heap that this thread is inside.
+    #[inline]
+    pub(crate) fn next_id() -> u64 {
+        // SAFETY: as in `heap`.
+        unsafe { INSIDE.get().expect("whoever has a `Gc` is inside its heap").as_ref() }.ids.next()
     }
 
     #[inline(always)]

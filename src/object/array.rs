@@ -72,6 +72,7 @@ unsafe impl<H: Trace, T: Trace, N: ?Sized + 'static> Body for Array<H, T, N> {
     const ALIGNMENT: Alignment = Alignment::of::<(H, T)>(CONTENTS);
 
     type Name = N;
+    type Contents = (H, T);
 
     #[inline(always)]
     unsafe fn scan<S: Scanner>(object: Object, window: Span, scanner: &mut S) {

@@ -25,6 +25,8 @@ pub(crate) unsafe trait Body {
 
     /// The type that users know the object by, with `'static` for its heap lifetimes.
     type Name: ?Sized + 'static;
+    /// The program's values in it.
+    type Contents: crate::Trace;
 
     /// Visits the units that start in `window`, announcing each with [`Scanner::unit`].
     ///

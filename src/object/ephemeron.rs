@@ -72,6 +72,7 @@ unsafe impl Body for Ephemeron {
     const NEEDS_DROP: bool = false;
 
     type Name = Self;
+    type Contents = ();
 
     unsafe fn scan<S: Scanner>(object: Object, window: Span, scanner: &mut S) {
         let ephemeron = Self(object);

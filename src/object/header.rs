@@ -127,6 +127,12 @@ impl Object {
         })
     }
 
+    /// The identity of an object that no other thread uses, if it has one yet.
+    #[inline]
+    pub fn known_identity(self) -> Option<u64> {
+        self.header().hash()
+    }
+
     /// The descriptor, read while other threads may be hashing the object.
     #[inline]
     pub fn descriptor_outside_pause(self) -> &'static Descriptor {

@@ -4,6 +4,7 @@ mod array;
 mod body;
 mod ephemeron;
 mod header;
+mod ids;
 pub(crate) mod registry;
 mod single;
 
@@ -12,6 +13,7 @@ pub use array::HeaderSlice;
 pub(crate) use body::{Alignment, Body, Descriptor, Scanner};
 pub(crate) use ephemeron::{Ephemeron, EphemeronFields, Inbox};
 pub(crate) use header::{Header, MAX_AGE};
+pub(crate) use ids::Ids;
 pub(crate) use single::Single;
 
 use crate::os::{Address, Span, WORD};

@@ -27,6 +27,7 @@ unsafe impl<T: Trace> Body for Single<T> {
     const ALIGNMENT: Alignment = Alignment::of::<T>(WORD);
 
     type Name = T::Of<'static>;
+    type Contents = T;
 
     #[inline(always)]
     unsafe fn scan<S: Scanner>(object: Object, window: Span, scanner: &mut S) {

@@ -76,6 +76,8 @@ impl<'gc, T: Pointee> Gc<'gc, T> {
         Self: In<'gc>,
         Gc<'gc, Base<T::Base>>: In<'gc>,
     {
+        // Or else a move could leave the base unaligned.
+        const { assert!(align_of::<T::Base>() <= align_of::<T>()) }
         // SAFETY: the check below shows that a `T::Base` is where a `Base` has it, and that a shared borrow
         // of the object lends it. It moves with the object, whose own type traces it.
         let base = unsafe { Gc::<Base<T::Base>>::from_word(Self::word(this)) };

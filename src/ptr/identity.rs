@@ -1,27 +1,100 @@
 //! Hashing and comparing objects by identity. An address cannot serve, since objects move.
 
-use std::cell::Cell;
-use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
 use super::{Gc, Pointee};
-use crate::trace::{Share, Trace, Visitor};
+use crate::mutator::Mutator;
+use crate::object::Ids;
+use crate::trace::Visitor;
+use crate::{Share, Trace};
 
-thread_local! {
-    /// Starts at random, so that threads are unlikely to give out the same numbers.
-    static NEXT_IDENTITY: Cell<u64> = Cell::new(RandomState::new().hash_one(0));
+/// Names one object among all that its heap has had or will have. See [`Gc::id`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Trace, Share)]
+#[trace(leaf)]
+pub struct ObjectId(u64);
+
+impl ObjectId {
+    #[inline]
+    pub(crate) fn try_new(number: u64) -> Option<Self> {
+        Ids::is_unique(number).then_some(Self(number))
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn new(number: u64) -> Self {
+        Self::try_new(number).expect("the heap has run out of ids")
+    }
+
+    /// The number, which is from 1 to under 2⁴².
+    #[inline]
+    #[must_use]
+    pub fn get(self) -> u64 {
+        self.0
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0, f)
+    }
+}
+
+impl fmt::LowerHex for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::LowerHex::fmt(&self.0, f)
+    }
 }
 
 impl<T: ?Sized + Pointee> Gc<'_, T> {
+    /// An id to print and to order by, in place of an address. It survives moves, and takes no space.
+    ///
+    /// A heap numbers its objects as each first gets an id, an identity hash or a [`Weak`](crate::Weak).
+    /// So a program with one thread gets the same ids on every run.
+    ///
+    /// ```
+    /// use tenure::{Gc, Heap};
+    ///
+    /// Heap::default().enter(|m| {
+    ///     let table = m.root(Gc::new(m, [0; 4]));
+    ///     let id = Gc::id(table.get(m));
+    ///     m.collect_full();
+    ///     assert_eq!(format!("table: {:#06x}", Gc::id(table.get(m))), "table: 0x0001");
+    ///     assert!(id < Gc::id(Gc::new(m, ())));
+    /// });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the heap had numbered four trillion objects before this one.
+    #[inline]
+    #[must_use]
+    #[track_caller]
+    pub fn id(this: Self) -> ObjectId {
+        ObjectId::new(Self::number(this))
+    }
+
+    /// Like [`id`](Self::id), but `None` where that panics.
+    #[inline]
+    #[must_use]
+    pub fn try_id(this: Self) -> Option<ObjectId> {
+        ObjectId::try_new(Self::number(this))
+    }
+
+    #[inline]
+    pub(crate) fn number(this: Self) -> u64 {
+        Self::object(this).identity(Mutator::next_id)
+    }
+
     /// A hash of which object this is. It never changes, and all of its bits are well distributed.
     ///
-    /// It is kept in the object's header, so it takes no space. Two objects may have the same hash,
-    /// about once in 2⁴² pairs.
+    /// It is made from the [id](Self::id), so it is the same on every run too. It never runs out.
     #[inline]
     #[must_use]
     pub fn identity_hash(this: Self) -> u64 {
-        let number =
-            Self::object(this).identity(|| NEXT_IDENTITY.replace(NEXT_IDENTITY.get().wrapping_add(1)));
+        let number = Self::number(this);
         // The finaliser of SplitMix64, a bijection.
         let bits = (number ^ (number >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
         let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
@@ -29,7 +102,7 @@ impl<T: ?Sized + Pointee> Gc<'_, T> {
     }
 }
 
-/// A [`Gc`] that is hashed and compared by identity, for use as a key.
+/// A [`Gc`] that is hashed and compared by identity, for use as a key. It is ordered by [id](Gc::id).
 ///
 /// ```
 /// use tenure::{ByIdentity, Gc, GcMap, Heap};
@@ -52,6 +125,20 @@ impl<T: ?Sized + Pointee> PartialEq for ByIdentity<'_, T> {
 }
 
 impl<T: ?Sized + Pointee> Eq for ByIdentity<'_, T> {}
+
+impl<T: ?Sized + Pointee> PartialOrd for ByIdentity<'_, T> {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T: ?Sized + Pointee> Ord for ByIdentity<'_, T> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        Gc::id(self.0).cmp(&Gc::id(other.0))
+    }
+}
 
 impl<T: ?Sized + Pointee> Hash for ByIdentity<'_, T> {
     #[inline]

@@ -16,7 +16,7 @@ pub use base::{Base, Extends};
 pub use erased::Erased;
 pub use gc::Gc;
 pub use header_str::HeaderStr;
-pub use identity::ByIdentity;
+pub use identity::{ByIdentity, ObjectId};
 pub use packed::{Pack, Packed};
 pub use packed_word::Word;
 pub use pointee::Pointee;

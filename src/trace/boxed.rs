@@ -91,6 +91,9 @@ impl Relay<'_> {
 }
 
 impl Tracer for Relay<'_> {
+    /// The box's type cannot tell its owner of one.
+    const ALLOWS_LOCAL: bool = false;
+
     fn edge(&mut self, target: &mut Address, shape: Option<Shape>) {
         self.0.edge(target, shape);
     }

@@ -15,9 +15,10 @@ use std::ops::Deref;
 pub struct Check;
 
 impl Check {
+    /// One function for every question, so that a field that is not `Trace` is reported once.
     #[inline(always)]
-    pub const fn traced<T: Trace>(self) -> Traced<T> {
-        Traced { needs_trace: T::NEEDS_TRACE, field: PhantomData }
+    pub const fn traced<T: Trace, Q: Question>(self, _question: Q) -> Traced<T> {
+        Traced { answer: Q::About::<T>::ANSWER, field: PhantomData }
     }
 
     #[inline(always)]
@@ -28,7 +29,8 @@ impl Check {
 
     pub fn share<T: Share>(self, _field: &mut T) {}
 
-    pub fn sync<T: Sync>(self, _field: &mut T) {}
+    /// `Send` too, whatever `Trace` was told: a `GcMutex` lets another thread move the field out.
+    pub fn sync<T: Sync + Send>(self, _field: &mut T) {}
 
     /// Shows that the derived impl is of the real trait, and not of one that shadows its name.
     #[inline(always)]
@@ -43,9 +45,46 @@ impl Check {
     pub fn explain_drop(self, _destructor: impl NoDrop) {}
 }
 
-/// The type of a traced field.
+/// Picks one of `Trace`'s constants. To evaluate the others too would be a cycle in a recursive type.
+pub trait Question: Copy {
+    type About<T: Trace>: Answer;
+}
+
+pub trait Answer {
+    const ANSWER: bool;
+}
+
+macro_rules! questions {
+    ($($method:ident $question:ident $constant:ident;)*) => {$(
+        #[derive(Clone, Copy)]
+        pub struct $question;
+
+        impl Check {
+            #[inline(always)]
+            pub const fn $method(self) -> $question {
+                $question
+            }
+        }
+
+        impl Question for $question {
+            type About<T: Trace> = (Self, T);
+        }
+
+        impl<T: Trace> Answer for ($question, T) {
+            const ANSWER: bool = T::$constant;
+        }
+    )*};
+}
+
+questions! {
+    needs_trace NeedsTrace NEEDS_TRACE;
+    is_local IsLocal __IS_LOCAL;
+    holds_local HoldsLocal __HOLDS_LOCAL;
+}
+
+/// The type of a traced field, and one of its constants.
 pub struct Traced<T> {
-    pub needs_trace: bool,
+    pub answer: bool,
     field: PhantomData<fn(T) -> T>,
 }
 

@@ -107,6 +107,7 @@ impl<'a, V: Tracer> Descent<'a, V> {
 impl<V: Tracer> Tracer for Descent<'_, V> {
     const DEEP: bool = V::DEEP;
     const ONLY_MEASURES: bool = V::ONLY_MEASURES;
+    const ALLOWS_LOCAL: bool = V::ALLOWS_LOCAL;
 
     #[inline(always)]
     fn edge(&mut self, target: &mut Address, shape: Option<Shape>) {

@@ -4,6 +4,7 @@ mod boxed;
 mod check;
 mod descent;
 mod impls;
+mod local;
 mod measure;
 mod pointer_free;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod visitor;
 
 pub use boxed::DynTrace;
 pub use check::{Check, TracedFieldsForbidDrop};
+pub(crate) use local::{claim, locality};
 pub(crate) use measure::owned_bytes;
 pub use pointer_free::Untraced;
 pub use visitor::Visitor;
@@ -74,6 +76,7 @@ pub(crate) use visitor::{LARGE_PART, Shape, Tracer, visit_mutable};
     label = "not `Trace`",
     note = "for a type of your own, add `#[derive(Trace)]`",
     note = "for a field that holds no `Gc` and is `Send + 'static`, add `#[trace(skip)]`",
+    note = "for one that is not `Send`, such as an `Rc<str>`, add `#[trace(local)]`",
     note = "in place of `Rc<T>` use `Gc<T>`, and in place of `Rc<RefCell<T>>` use `Gc<GcRefCell<T>>`"
 )]
 pub unsafe trait Trace: Sized {
@@ -85,6 +88,14 @@ pub unsafe trait Trace: Sized {
     /// A type that owns memory outside itself says `true` without asking its contents. That keeps
     /// the constant of a recursive type from depending on itself.
     const NEEDS_TRACE: bool = true;
+
+    /// Whether a `#[trace(local)]` value is inside this one. Too few `true`s are a compile error.
+    #[doc(hidden)]
+    const __IS_LOCAL: bool = false;
+
+    /// Whether one is inside it, or in a container that is.
+    #[doc(hidden)]
+    const __HOLDS_LOCAL: bool = false;
 
     #[doc(hidden)]
     const __CHECK: Check = Check;

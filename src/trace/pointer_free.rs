@@ -19,7 +19,7 @@ pointer_free! {
         label = "must be `Send + 'static`",
         note = "a `Gc` must be traced, so it cannot be under `#[trace(skip)]` or `#[trace(leaf)]`, in a hasher, \
                 or in a type parameter that is declared `'static`",
-        note = "any thread may drop a heap value: use `Arc` in place of `Rc`, and add `+ Send` to a `dyn` type"
+        note = "for a value that is not `Send`, write `#[trace(local)]` on the field, or `#[trace(leaf, local)]` on the type"
     )]
     Untraced;
 

@@ -59,6 +59,9 @@ pub trait Tracer: Sized {
     /// True for a pass that heeds nothing but [`owns`](Self::owns).
     const ONLY_MEASURES: bool = false;
 
+    /// False for a pass that must not compile for a `#[trace(local)]` value.
+    const ALLOWS_LOCAL: bool = true;
+
     /// A pointer to an object, which the pass may update. `shape` is the target's, if its type says.
     fn edge(&mut self, target: &mut Address, shape: Option<Shape>);
 

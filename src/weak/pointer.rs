@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::edge::Edge;
 use crate::error::{OutOfMemory, or_panic};
 use crate::mutator::Mutator;
-use crate::ptr::{Gc, Pointee};
+use crate::ptr::{Gc, ObjectId, Pointee};
 use crate::trace::{Share, Trace, Visitor};
 
 /// A pointer that does not keep its target alive: one word, and `Copy`.
@@ -46,7 +46,26 @@ impl<'gc, T: ?Sized + Pointee> Weak<'gc, T> {
     /// If the heap is out of memory.
     #[inline]
     pub fn try_new(m: &'gc Mutator, target: Gc<'gc, T>) -> Result<Self, OutOfMemory> {
-        Ok(Self(Edge::new(m, target, None, None, 0)?, PhantomData))
+        Ok(Self(Edge::new(m, target, None, None, Gc::number(target))?, PhantomData))
+    }
+
+    /// The target's [id](Gc::id), also once it has died.
+    ///
+    /// # Panics
+    ///
+    /// As `Gc::id` does.
+    #[inline]
+    #[must_use]
+    #[track_caller]
+    pub fn id(self) -> ObjectId {
+        ObjectId::new(self.0.ticket())
+    }
+
+    /// Like [`id`](Self::id), but `None` where that panics.
+    #[inline]
+    #[must_use]
+    pub fn try_id(self) -> Option<ObjectId> {
+        ObjectId::try_new(self.0.ticket())
     }
 
     /// The target, unless a collection has found it unreachable.

@@ -15,6 +15,15 @@ fn unsound_programs_are_refused() {
     trybuild::TestCases::new().compile_fail("cases/*.rs");
 }
 
+/// These errors come only when code is generated, which `trybuild` does if some case is to pass.
+#[test]
+#[rustversion::attr(not(stable(1.95)), ignore = "the expected messages are those of Rust 1.95")]
+fn unseen_local_values_are_refused() {
+    let cases = trybuild::TestCases::new();
+    cases.pass("instantiated/local_seen.rs");
+    cases.compile_fail("instantiated/local_unseen.rs");
+}
+
 #[test]
 fn a_field_retyped_after_the_derive_is_traced() {
     #[derive(Trace)]

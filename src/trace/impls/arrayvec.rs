@@ -11,6 +11,7 @@ unsafe impl<T: Trace, const N: usize> Trace for ArrayVec<T, N> {
     type Of<'a> = ArrayVec<T::Of<'a>, N>;
 
     const NEEDS_TRACE: bool = T::NEEDS_TRACE;
+    crate::trace::locality!(inline T);
 
     #[inline]
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {

@@ -8,6 +8,7 @@ macro_rules! sequence {
         // SAFETY: each element is owned and is visited once. The destructor only drops them.
         unsafe impl<T: Trace> Trace for $type {
             type Of<'a> = $of;
+            crate::trace::locality!(owned T);
 
             #[inline]
             fn trace<V: Visitor>(&mut self, visitor: &mut V) {
@@ -35,6 +36,7 @@ set!(BinaryHeap, capacity, overhead = 0);
 // SAFETY: the value is owned and is visited once. The destructor only drops it.
 unsafe impl<T: Trace> Trace for Box<T> {
     type Of<'a> = Box<T::Of<'a>>;
+    crate::trace::locality!(owned T);
 
     #[inline]
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {

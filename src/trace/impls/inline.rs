@@ -14,6 +14,7 @@ macro_rules! inline {
             type Of<'a> = $of;
 
             const NEEDS_TRACE: bool = $($parameter::NEEDS_TRACE)|+;
+            crate::trace::locality!(inline $($parameter),+);
 
             #[inline(always)]
             fn trace<V: Visitor>(&mut self, visitor: &mut V) {
@@ -76,6 +77,7 @@ unsafe impl<T: Trace, const N: usize> Trace for [T; N] {
     type Of<'a> = [T::Of<'a>; N];
 
     const NEEDS_TRACE: bool = N > 0 && T::NEEDS_TRACE;
+    crate::trace::locality!(inline T);
 
     #[inline]
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {

@@ -42,6 +42,7 @@ macro_rules! map {
             $($hasher: $crate::trace::pointer_free::Untraced,)?
         {
             type Of<'a> = $map<K, T::Of<'a>, $($hasher)?>;
+            $crate::trace::locality!(owned T);
 
             #[inline]
             fn trace<V: $crate::Visitor>(&mut self, visitor: &mut V) {

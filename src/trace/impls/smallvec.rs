@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 // SAFETY: each element is owned and is visited once. The destructor only drops them.
 unsafe impl<T: Trace, const N: usize> Trace for SmallVec<[T; N]> {
     type Of<'a> = SmallVec<[T::Of<'a>; N]>;
+    crate::trace::locality!(owned T);
 
     #[inline]
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {

@@ -7,6 +7,8 @@ mod conveniences;
 mod engines;
 mod header_slices;
 mod host_objects;
+mod ids;
 mod isolate;
+mod local;
 mod packed;
 mod trait_objects;
