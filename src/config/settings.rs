@@ -67,6 +67,11 @@ impl Settings {
     pub fn is_stressed(&self) -> bool {
         self.scavenge_a_lot || self.full_gc_a_lot
     }
+
+    /// Whether the old generation is collected by cycles, and compacted in one pause only if those fail.
+    pub fn wants_short_pauses(&self) -> bool {
+        self.old_collector != OldCollector::Compacting
+    }
 }
 
 /// How the old generation is usually collected.

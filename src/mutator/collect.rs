@@ -55,7 +55,7 @@ impl Mutator {
     /// Spends up to `idle` on marking and sweeping the old generation, in short pauses, so that later
     /// pauses need not. Returns whether there is more to do.
     ///
-    /// It returns early when the cycle ends, and at once if little was promoted since the last one.
+    /// It returns early when the cycle ends, and at once if the heap has hardly grown since the last.
     /// Each pause starts with a young collection, which may overrun a very short `idle`.
     pub fn collect_for(&mut self, idle: Duration) -> bool {
         let deadline = Instant::now() + idle.min(Duration::from_secs(u32::MAX.into()));

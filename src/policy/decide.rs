@@ -81,9 +81,8 @@ impl Policy {
         Action { cause, old, young }
     }
 
-    /// Whether the old generation is collected by cycles, and compacted in one pause only if those fail.
     pub(super) fn is_sliced(&self) -> bool {
-        self.settings.old_collector != OldCollector::Compacting
+        self.settings.wants_short_pauses()
     }
 
     /// Why both generations must be collected at once, if they must.
@@ -156,9 +155,10 @@ impl Policy {
         now.old.used > self.used_after_marking + bytes
     }
 
-    /// Whether idle time is well spent on a new cycle.
+    /// Whether idle time is well spent on a new cycle. A new large object is as good as promoted, since no
+    /// survivor space may have room for it.
     pub fn is_cycle_worthwhile(&self, now: Occupancy) -> bool {
-        self.has_grown_by(now, self.used_after_marking / 8)
+        now.old.used + now.large_in_eden > self.used_after_marking + self.used_after_marking / 8
             || self.cycle_is_due(now)
             || self.full_is_due(now).is_some()
     }

@@ -3,7 +3,8 @@
 //! A cycle has a *runway*: the growth of the old generation by which it must be done. Each byte of growth adds
 //! its part of the cycle's work to a debt, and each slice pays some off. While slices of the usual length
 //! fall behind, Eden is made smaller, so that there are more of them for each byte. Only a debt beyond that
-//! cure, as after one huge allocation, makes a slice longer.
+//! cure makes a slice longer, and then by what the program goes on to allocate. So one huge allocation is paid
+//! off a little at a time, and a stream of them as they come.
 
 /// The part of the whole work that may be owed before slices get longer.
 const TOLERATED_DEBT: f64 = 0.25;
@@ -15,6 +16,8 @@ pub struct Pacer {
     /// Bytes of work for each byte of growth, in the heap and off it.
     rates: [f64; 2],
     debt: f64,
+    /// What the last growth added to it.
+    charged: f64,
     tolerated: f64,
     halvings: u32,
 }
@@ -23,22 +26,24 @@ impl Pacer {
     /// `work` is to be done before either of `runways` is used up.
     pub fn new(work: usize, runways: [usize; 2]) -> Self {
         let rates = runways.map(|runway| work as f64 / runway.max(1) as f64);
-        Self { rates, debt: 0.0, tolerated: work as f64 * TOLERATED_DEBT, halvings: 0 }
+        Self { rates, tolerated: work as f64 * TOLERATED_DEBT, ..Self::default() }
     }
 
     pub fn grew(&mut self, in_heap: usize, off_heap: usize) {
-        self.debt += f64::max(in_heap as f64 * self.rates[0], off_heap as f64 * self.rates[1]);
+        self.charged = f64::max(in_heap as f64 * self.rates[0], off_heap as f64 * self.rates[1]);
+        self.debt += self.charged;
     }
 
-    /// The work that the next slice must do, however long that takes.
+    /// The work that the next slice must do, however long that takes: what was overdue before the last growth,
+    /// up to twice that growth's part, so that the debt shrinks as fast as it grew.
     pub fn quota(&self) -> usize {
-        (self.debt - self.tolerated) as usize
+        (self.debt - self.charged - self.tolerated).min(2.0 * self.charged) as usize
     }
 
     pub fn did(&mut self, work: usize) {
         let (was_behind, debt) = (self.debt > 0.0, self.debt - work as f64);
         // Being ahead counts for no more than being behind may.
-        self.debt = debt.max(-self.tolerated);
+        (self.debt, self.charged) = (debt.max(-self.tolerated), 0.0);
         if debt > self.tolerated / 4.0 {
             self.halvings = MOST_HALVINGS.min(self.halvings + 1);
         } else if !was_behind {

@@ -2,11 +2,11 @@
 
 use super::*;
 use crate::os::{Address, Span};
-use crate::space::{Pool, State};
+use crate::space::{Paging, Pool, State};
 
 #[test]
 fn dirty_words_lead_to_their_elements_by_the_list_or_by_the_table() {
-    let pool = Pool::new(false, false);
+    let pool = Pool::new(false, Paging::Huge);
     let region = pool.take(State::OLD, None).unwrap();
     region.fill_to(region.span().end);
     let (array, mut cards) = (Span::at(region.start() + 8, 24 * 100), DirtyCards::default());

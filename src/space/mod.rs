@@ -22,7 +22,7 @@ pub(crate) use bitmap::{BLOCK, BLOCKS, block_index, blocks, words_of};
 pub(crate) use budget::Budget;
 pub(crate) use metaspace::{Metaspace, Text};
 pub(crate) use old::{Old, OldUsage, OpenRegion};
-pub(crate) use pool::{Pool, Residency};
+pub(crate) use pool::{Paging, Pool, Residency};
 pub(crate) use region::{Count, Region};
 pub(crate) use starts::word_bit;
 pub(crate) use table::State;
@@ -63,8 +63,13 @@ impl Spaces {
     /// It maps nothing.
     pub fn new(settings: &Settings) -> Self {
         let has_spare_core = settings.gc_threads > 1 && settings.parallel_young != Some(false);
+        let paging = match (has_spare_core, settings.wants_short_pauses()) {
+            (true, _) => Paging::HugeAhead,
+            (false, false) => Paging::Huge,
+            (false, true) => Paging::Small,
+        };
         Self {
-            pool: Pool::new(settings.is_stressed(), has_spare_core),
+            pool: Pool::new(settings.is_stressed(), paging),
             eden: Young::default(),
             survivors: Default::default(),
             old: Old::default(),

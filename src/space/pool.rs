@@ -15,7 +15,7 @@ use crate::os::{Address, HUGE_PAGE, Mapping, Span, sanitizer};
 
 /// The most regions in a chunk that is not for one object. It keeps the search for a free one short.
 const LARGEST_CHUNK: usize = 1024;
-/// A heap of this many regions that is still growing is likely to go on.
+/// A heap of this many regions that runs out of resident ones is likely to go on growing.
 const PREFAULT_FROM: usize = 2 * GROUP;
 /// How many free regions such a heap likes to have resident: enough for the promotion of one pause.
 const PREFAULT_AHEAD: usize = 3 * GROUP;
@@ -30,7 +30,17 @@ pub(crate) struct Pool {
     chunks: Mutex<Chunks>,
     /// Overwrite what is freed.
     poisons: bool,
-    prefaults: bool,
+}
+
+/// How a heap of more than a few regions gets its pages.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Paging {
+    /// Huge pages, which a spare core faults in ahead of need.
+    HugeAhead,
+    #[default]
+    Huge,
+    /// For short pauses with no spare core. The first touch of a huge page can take milliseconds.
+    Small,
 }
 
 /// How much memory a pool should keep resident, regions in use included.
@@ -46,20 +56,20 @@ pub(crate) struct Residency {
 struct Chunks {
     /// Oldest first. Regions are taken from the front, so that those at the back drain.
     list: Vec<Chunk>,
+    paging: Paging,
     residency: Residency,
     /// Free regions have been promised, so no chunk may be unmapped.
     is_promised: bool,
-    /// Regions in use, now and at most since the heap last shrank.
+    /// In regions.
     in_use: usize,
-    peak: usize,
     is_prefaulting: bool,
     /// For each kind of fill, how many regions were taken lately.
     taken_lately: [usize; 2],
 }
 
 impl Pool {
-    pub fn new(poisons: bool, prefaults: bool) -> Arc<Self> {
-        Arc::new(Self { chunks: Mutex::default(), poisons, prefaults })
+    pub fn new(poisons: bool, paging: Paging) -> Arc<Self> {
+        Arc::new(Self { chunks: Mutex::new(Chunks { paging, ..Chunks::default() }), poisons })
     }
 
     /// A region for small objects: the one at `preferred`, if that is free and resident.
@@ -106,11 +116,8 @@ impl Pool {
         chunks.taken_lately[fill as usize] += count;
         let run = chunks.list[at].take(slots);
         chunks.in_use += count;
-        if chunks.in_use > chunks.peak {
-            chunks.peak = chunks.in_use;
-            if self.prefaults && count == 1 && fill == Fill::Dense && !chunks.is_prefaulting {
-                chunks.is_prefaulting = chunks.wants_prefault() && prefault::request(self);
-            }
+        if count == 1 && fill == Fill::Dense && !chunks.is_prefaulting {
+            chunks.is_prefaulting = chunks.wants_prefault() && prefault::request(self);
         }
         Ok(run)
     }
@@ -166,7 +173,7 @@ impl Pool {
     pub fn promise_regions(&self, count: usize) -> io::Result<()> {
         let chunks = &mut *self.chunks.lock();
         // A huge page is out of the pool while it is being faulted in.
-        let count = count + if self.prefaults && chunks.peak + count >= PREFAULT_FROM { GROUP } else { 0 };
+        let count = count + if chunks.prefaults_at(chunks.in_use + count) { GROUP } else { 0 };
         while let Some(missing @ 1..) = count.checked_sub(chunks.free(Fill::Dense)) {
             chunks.grow(missing.min(LARGEST_CHUNK), Fill::Dense)?;
         }
@@ -279,10 +286,11 @@ impl Chunks {
     /// for the lists that a pause keeps, whose allocation cannot fail without aborting the process: an
     /// eighth of the heap is a pointer for each cache line.
     fn map_with_headroom(&mut self, least: usize, mut wanted: usize, fill: Fill) -> io::Result<Chunk> {
+        let huge_pages = fill == Fill::Dense && self.paging != Paging::Small;
         loop {
             let count = wanted.max(least).next_multiple_of(GROUP);
             let headroom = Mapping::new((4 << 20) + (self.mapped() + count) * REGION / 8);
-            match headroom.and_then(|_held| Chunk::map(count, fill, fill == Fill::Dense)) {
+            match headroom.and_then(|_held| Chunk::map(count, fill, huge_pages)) {
                 Err(_) if wanted > least => wanted /= 2,
                 Err(_) if self.unmap_empty_chunks(0) => {}
                 result => return result,
@@ -303,11 +311,14 @@ impl Chunks {
         self.list.len() < before
     }
 
+    fn prefaults_at(&self, in_use: usize) -> bool {
+        self.paging == Paging::HugeAhead && in_use >= PREFAULT_FROM
+    }
+
     fn wants_prefault(&self) -> bool {
-        let warm: usize = self.of(Fill::Dense).map(|(_, chunk)| chunk.count(Slot::Warm)).sum();
-        self.peak >= PREFAULT_FROM
-            && self.in_use + GROUP > self.peak
-            && warm + GROUP <= PREFAULT_AHEAD
+        let warm = || self.of(Fill::Dense).map(|(_, chunk)| chunk.count(Slot::Warm)).sum::<usize>();
+        self.prefaults_at(self.in_use)
+            && warm() + GROUP <= PREFAULT_AHEAD
             && (self.resident() + GROUP) * REGION <= self.residency.most
     }
 
@@ -340,7 +351,6 @@ impl Chunks {
                     }
                 }
             }
-            self.peak = self.peak.min(keep);
         }
         // A parallel collection has twice the young generation promised, and must not map that each time.
         if !self.is_promised && self.mapped() > 3 * keep + GROUP {

@@ -7,7 +7,7 @@ use crate::os::{Span, WORD};
 const MIB: usize = 1 << 20;
 
 fn pool() -> Arc<Pool> {
-    Pool::new(false, false)
+    Pool::new(false, Paging::Huge)
 }
 
 fn take(pool: &Arc<Pool>, count: usize) -> Vec<Region> {

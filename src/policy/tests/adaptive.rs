@@ -164,7 +164,17 @@ fn a_cycle_is_done_within_its_runway_however_short_the_slices() {
             pacer.did(work);
             (done, grown) = (done + work, grown + growth);
         }
-        assert!(grown <= 64 * MIB + 1, "{grown}");
+        assert!(grown <= 64 * MIB + growth, "{grown}");
         assert!(pacer.throttle(MIB) < MIB);
+    }
+}
+
+#[test]
+fn one_huge_allocation_makes_no_slice_long() {
+    let mut pacer = Pacer::new(100 * MIB, [50 * MIB, usize::MAX]);
+    for (growth, quota) in [(128 * MIB, 0), (MIB / 4, MIB), (MIB / 4, MIB)] {
+        pacer.grew(growth, 0);
+        assert_eq!(pacer.quota(), quota);
+        pacer.did(quota);
     }
 }
