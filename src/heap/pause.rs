@@ -99,7 +99,7 @@ impl Driver {
         self.verify(pause, settings.verify_before_gc, "before a collection");
         let full = self.start_on_old(heap, pause, old_action);
         if let Some(full) = &full {
-            orders = self.policy.finish_full(orders, before, full);
+            orders = self.policy.finish_full(orders, full);
         }
         let young = self.collector.collect_young(pause, orders);
         note_young(&mut record, &young, orders.tenuring_threshold, orders.ages);

@@ -72,7 +72,6 @@ impl Policy {
         let young = YoungOrders {
             tenuring_threshold: self.plan.tenuring_threshold,
             ages,
-            expects_dense: self.expects_dense,
             // Regions come whole, and each of the copier's buffers may have begun one.
             footprint_limit: self.plan.old_limit + 4 * REGION,
             evacuation: self.evacuation_budget(),

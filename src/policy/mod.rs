@@ -96,7 +96,6 @@ pub(crate) struct Policy {
     unusable: usize,
     /// Of the bytes in Eden, by the last young collection.
     promoted_share: f64,
-    expects_dense: bool,
     allocated_since_ageing: usize,
     young_sizer: YoungSizer,
     promoted: PaddedAverage,
@@ -119,7 +118,6 @@ impl Policy {
             used_after_marking: 0,
             unusable: 0,
             promoted_share: 0.0,
-            expects_dense: false,
             allocated_since_ageing: 0,
             young_sizer: YoungSizer::new(cache_size),
             promoted: PaddedAverage::default(),
@@ -172,7 +170,6 @@ impl Policy {
         self.copying.observe(work, sample);
         if before.eden > self.plan.eden / 2 {
             self.promoted_share = (promoted as f64 / before.eden as f64).min(1.0);
-            self.expects_dense = is_dense(work.promoted[0] + work.kept[0], before.eden);
             self.young_sizer.note_unavoidable(sample, work);
             self.young_sizer.observe(sample, work, self.affordable_young());
             // A mixed pause is longer on purpose.
@@ -214,9 +211,8 @@ impl Policy {
     }
 
     /// How the young collection that ends a full one goes, now that it is known what is alive.
-    pub fn finish_full(&mut self, orders: YoungOrders, before: Occupancy, full: &FullResult) -> YoungOrders {
+    pub fn finish_full(&mut self, orders: YoungOrders, full: &FullResult) -> YoungOrders {
         self.young_sizer.consider_growing(full.recent_survival);
-        self.expects_dense = is_dense(full.young + full.promoted, before.eden + before.survivor);
         // Dead old objects may have been all that kept the young ones alive, as in a linked queue. Promoting
         // its few live nodes would start that again.
         if full.young <= self.plan.desired_survivor_size {
@@ -225,7 +221,6 @@ impl Policy {
         }
         YoungOrders {
             tenuring_threshold: self.plan.tenuring_threshold,
-            expects_dense: self.expects_dense,
             footprint_limit: usize::MAX,
             ..orders
         }
@@ -290,9 +285,4 @@ impl Policy {
             tenuring::desired_survivor_size(plan.survivor, settings.target_survivor_ratio);
         plan.fresh_off_heap_limit = plan.eden.max(LEAST_FRESH_OFF_HEAP);
     }
-}
-
-/// Whether so much survives that copying it would gain nothing. The rest is about what TLABs leave unused.
-fn is_dense(survived: usize, allocated: usize) -> bool {
-    survived > allocated / 8 * 7
 }

@@ -8,7 +8,9 @@ use crate::os::{Address, Span};
 use crate::space::{BLOCK, REGION, Region, State};
 use crate::trace::Shape;
 
-/// A worker trusts its own measure of survival once it has visited regions with this many bytes.
+/// A worker trusts its own measure of survival once it has visited regions with this many bytes. Up to there,
+/// copying is the better deal even if everything survives: Eden is in the cache and stays there, and the
+/// copies are sorted by size, which makes a program that walks its nodes up to half as fast again.
 const SAMPLE: usize = 8 * REGION;
 
 impl Scavenger<'_> {
@@ -36,9 +38,7 @@ impl Scavenger<'_> {
     fn is_worth_promoting_whole(&mut self, region: Region) -> bool {
         let has_been_dense = self.visited >= SAMPLE && self.reached() >= self.visited / 4 * 3;
         self.visited += region.filled().len();
-        self.promotion_age == 0
-            && region.filled().len() >= REGION / 8 * 7
-            && (self.scene.orders.expects_dense || has_been_dense)
+        self.promotion_age == 0 && region.filled().len() >= REGION / 8 * 7 && has_been_dense
     }
 
     /// Returns whether it stays young, which it does as if it had been copied to the survivor space.

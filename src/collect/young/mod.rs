@@ -31,8 +31,6 @@ pub(crate) struct YoungOrders {
     pub tenuring_threshold: u8,
     /// Whether surviving this collection makes an object older.
     pub ages: bool,
-    /// Nearly everything is likely to be alive.
-    pub expects_dense: bool,
     /// Rather than take the old generation's footprint past this, objects are promoted where they are.
     pub footprint_limit: usize,
     /// About how many bytes of old regions to evacuate too, if a cycle has some ready.
