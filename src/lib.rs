@@ -103,7 +103,7 @@ pub use ptr::{
     Base, ByIdentity, Erased, Extends, Gc, HeaderStr, ObjectId, Pack, Packed, Pointee, TraitObject,
 };
 #[doc(hidden)]
-pub use ptr::{Concrete as __Concrete, Dynamic as __Dynamic, Sizing as __Sizing, Word as __Word};
+pub use ptr::{Dynamic as __Dynamic, Sizing as __Sizing, Word as __Word};
 #[doc(hidden)]
 pub use std::{boxed::Box as __Box, option::Option::Some as __Some, stringify as __stringify};
 pub use tenure_derive::{Share, Trace, collects};

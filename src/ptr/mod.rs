@@ -20,5 +20,5 @@ pub use identity::{ByIdentity, ObjectId};
 pub use packed::{Pack, Packed};
 pub use packed_word::Word;
 pub use pointee::Pointee;
-pub(crate) use trait_object::Unsizes;
-pub use trait_object::{Concrete, Dynamic, Sizing, TraitObject};
+pub(crate) use trait_object::{Concrete, Unsizes};
+pub use trait_object::{Dynamic, Sizing, TraitObject};

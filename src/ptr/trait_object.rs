@@ -40,9 +40,8 @@ pub trait Sizing {
     type Kind;
 }
 
-#[doc(hidden)]
-#[derive(Debug)]
-pub enum Concrete {}
+/// The shortest type there is, since it shows in compiler errors and heap dumps.
+pub(crate) type Concrete = ();
 
 #[doc(hidden)]
 #[derive(Debug)]
