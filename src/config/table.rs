@@ -111,7 +111,8 @@ flags! {
     metaspace_size(usize) -> usize: ["MetaspaceSize", "PermSize"], Size(0), "0";
     /// The most that constants and symbols may take. They do not count towards `-Xmx`.
     max_metaspace_size(usize) -> usize: ["MaxMetaspaceSize", "MaxPermSize"], Size(0), "unlimited";
-    /// The most that one thread's roots may take, at 40 bytes each.
+    /// The most that one thread's roots may take, at 40 bytes for a value of up to 24, and 80, 144 or
+    /// 272 for one of up to 256. What `call!` keeps does not count.
     shadow_stack_size(usize) -> usize: ["Xss"], SizeOrZero(4 << 10), "1 GiB";
 
     /// Collects on one thread only.

@@ -154,7 +154,6 @@ fn a_heap_that_ends_elsewhere_sends_its_values_home() {
 }
 
 #[test]
-#[cfg_attr(tenure_asan, ignore = "it leaks")]
 fn values_whose_thread_has_ended_are_never_dropped() {
     let (heap, (sender, receiver)) = (heap_with(""), channel());
     elsewhere(|| heap.enter(|m| litter_witnesses(m, &sender, true)));
