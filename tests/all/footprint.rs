@@ -1,39 +1,15 @@
 //! What depends on the whole process: its resident size, its limits and its environment.
 #![cfg(all(target_os = "linux", not(tenure_asan)))]
 
-use std::process::Command;
-use std::{env, fs, thread};
+use std::thread;
+use std::time::Duration;
 
-use tenure::{Gc, Heap, HeapConfig, HeapError};
+use tenure::{Gc, GcVec, Heap, HeapConfig, HeapError};
 
-use crate::load::{KIB, MIB, churn, filler, heap, keep, try_keep};
-
-/// Runs the calling test again in a process of its own, after the shell command `setup`.
-fn alone(setup: &str, body: impl FnOnce()) {
-    const MARKER: &str = "TENURE_TEST_IS_ALONE";
-    if env::var_os(MARKER).is_some() {
-        return body();
-    }
-    let output = Command::new("sh")
-        .args(["-c", &format!("{setup} && exec \"$0\" --exact \"$1\"")])
-        .arg(env::current_exe().unwrap())
-        .arg(thread::current().name().unwrap())
-        .env(MARKER, "1")
-        .output()
-        .unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    assert!(report.contains("ok. 1 passed"), "{report}{}", String::from_utf8_lossy(&output.stderr));
-}
-
-fn status_bytes(field: &str) -> usize {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let value = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-    value.split_whitespace().next().unwrap().parse::<usize>().unwrap() * KIB
-}
-
-fn resident() -> usize {
-    status_bytes("RssAnon:")
-}
+use crate::fixtures::{Drops, make_old};
+use crate::load::{COLLECTORS, EAGER, KIB, MIB, churn, filler, finish_cycles, heap, keep, try_keep};
+use crate::process::{alone, peak_resident, resident, status_bytes};
+use crate::ring::{LARGEST_ENTRY, Ring};
 
 #[test]
 fn memory_goes_back_to_the_system_after_a_spike() {
@@ -83,11 +59,114 @@ fn resident_size_stays_within_the_maximum_and_the_allowance() {
                     m.safepoint();
                 }
             });
-            // The high-water mark includes this program's code, of which megabytes are paged in meanwhile.
-            let peak = status_bytes("VmHWM:") - status_bytes("RssFile:") - before;
+            let peak = peak_resident() - before;
             // The side tables are under 7%, and each of four spaces may end in a huge page.
             assert!(peak <= 96 * MIB * 107 / 100 + 8 * MIB, "{flags}: {} MiB", peak / MIB);
         }
+    });
+}
+
+#[test]
+fn a_program_that_reaches_its_safepoints_needs_no_allowance() {
+    alone("true", || {
+        let before = resident();
+        for flags in COLLECTORS {
+            heap(&format!("-Xmx48m {flags}")).enter(|m| {
+                let mut ring = Ring::new(m, 36 * MIB);
+                // Memory that objects of one size have left must not stay beside that of the next.
+                for sizes in [KIB..16 * KIB, 64 * KIB..MIB, 2 * MIB..LARGEST_ENTRY, 4 * KIB..64 * KIB] {
+                    ring.pass(m, 48 * MIB, sizes);
+                }
+            });
+            // The ring keeps a source for its texts outside the heap.
+            let peak = peak_resident() - before - LARGEST_ENTRY;
+            assert!(peak <= 48 * MIB * 107 / 100 + 8 * MIB, "{flags}: {} MiB", peak / MIB);
+        }
+    });
+}
+
+#[test]
+fn large_objects_give_their_pages_back_without_a_full_collection() {
+    alone("true", || {
+        let before = resident();
+        for flags in EAGER {
+            heap(&format!("-Xmx1g -Xmn2m {flags}")).enter(|m| {
+                let mut blocks = keep(m, 24, 4 * MIB);
+                assert!(resident() > before + 96 * MIB);
+                // The survivors are spread over all of the heap's memory.
+                let mut index = 0..;
+                blocks.borrow_mut(m).retain(|_| index.next().unwrap() % 12 == 0);
+                finish_cycles(m);
+                (0..8).for_each(|_| m.collect_minor());
+                assert!(resident() < before + 48 * MIB, "{flags}: {} MiB", resident() / MIB);
+                assert_eq!(m.stats().full_collections, 0, "{flags}");
+            });
+        }
+    });
+}
+
+#[test]
+fn a_growing_vector_leaves_no_buffers_resident() {
+    alone("true", || {
+        let before = resident();
+        for flags in COLLECTORS {
+            heap(&format!("-Xmx1g {flags}")).enter(|m| {
+                let pages = m.root(GcVec::<[u8; 4 * KIB]>::new());
+                // Just past a doubling, when the buffers that it has outgrown are twice its contents.
+                for _ in 0..66 * MIB / (4 * KIB) {
+                    pages.borrow(m).push(m, [1_u8; 4 * KIB]);
+                    m.safepoint();
+                }
+                assert!(resident() < before + 99 * MIB, "{flags}: {} MiB", resident() / MIB);
+            });
+        }
+    });
+}
+
+#[test]
+fn dead_objects_need_no_memory_to_wait_for_their_destructors() {
+    alone("true", || {
+        for is_old in [false, true] {
+            heap("-Xmx512m -Xmn64m -XX:+UseSerialGC").enter(|m| {
+                let drops = Drops::default();
+                let count = 32 * KIB;
+                let all = m.root(Gc::from_fn(m, count, |_| Gc::new(m, (drops.counted(), [1_u8; KIB]))));
+                if is_old {
+                    make_old(m);
+                }
+                drop(all);
+                let peak = peak_resident();
+                m.collect_full();
+                assert_eq!(drops.count(), count);
+                assert!(peak_resident() < peak + 4 * MIB, "{} MiB more", (peak_resident() - peak) / MIB);
+            });
+        }
+    });
+}
+
+#[test]
+fn released_pages_stay_released() {
+    alone("true", || {
+        heap("-Xmx1g -XX:ParallelGCThreads=2").enter(|m| {
+            // Growth has pages faulted in ahead of need, and may have asked for more up to the last moment.
+            let text = filler(32 * KIB);
+            (0..128 * 32).for_each(|_| _ = Gc::from_str(m, &text));
+            (0..16).for_each(|_| _ = GcVec::<u8>::with_capacity(m, 8 * MIB));
+            m.collect_full();
+            thread::sleep(Duration::from_millis(300));
+            assert!(resident() < 32 * MIB, "{} MiB", resident() / MIB);
+        });
+    });
+}
+
+#[test]
+fn default_heaps_take_address_space_only_as_they_use_it() {
+    alone("ulimit -v 4000000", || {
+        let before = status_bytes("VmSize:");
+        let heaps: Vec<_> = (0..3000).map(|_| Heap::default()).collect();
+        heaps.iter().for_each(|heap| heap.enter(|m| _ = Gc::new(m, 1)));
+        let each = (status_bytes("VmSize:") - before) / heaps.len();
+        assert!(each < MIB, "{} KiB each", each / KIB);
     });
 }
 

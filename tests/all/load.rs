@@ -1,9 +1,20 @@
 //! Heaps, and data of known size to put in them.
 
+use std::time::Duration;
+
 use tenure::{Gc, Heap, HeapStats, Mutator, OutOfMemory, Root};
 
 pub const KIB: usize = 1 << 10;
 pub const MIB: usize = 1 << 20;
+
+/// The three ways to collect the old generation.
+pub const COLLECTORS: [&str; 3] = ["", "-XX:+UseConcMarkSweepGC", "-XX:+UseG1GC"];
+
+/// The two that have cycles, set to start one whenever there is none.
+pub const EAGER: [&str; 2] = [
+    "-XX:+UseConcMarkSweepGC -XX:CMSInitiatingOccupancyFraction=0",
+    "-XX:+UseG1GC -XX:InitiatingHeapOccupancyPercent=0",
+];
 
 pub type Blocks = Root<Vec<Gc<'static, str>>>;
 
@@ -36,6 +47,14 @@ pub fn churn(m: &mut Mutator, bytes: usize, size: usize) {
     for _ in 0..bytes / size {
         Gc::from_str(m, &text);
         m.safepoint();
+    }
+}
+
+/// Finishes the cycle that is under way, which may have marked what has died since, and then another if the
+/// heap thinks that worthwhile.
+pub fn finish_cycles(m: &mut Mutator) {
+    for _ in 0..2 {
+        while m.collect_for(Duration::from_secs(1)) {}
     }
 }
 

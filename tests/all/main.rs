@@ -16,10 +16,15 @@ mod model;
 mod objects;
 mod observe;
 mod policies;
+mod process;
+mod recorder;
+mod ring;
 mod roots;
 mod runtime;
 #[cfg(tenure_asan)]
 mod sanitizer;
 mod scanning;
 mod serialize;
+mod slices;
+mod steady;
 mod threads;

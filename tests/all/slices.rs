@@ -1,0 +1,73 @@
+//! When a cycle starts, and that no shape of data makes one of its pauses long.
+
+use tenure::{Gc, GcVec, Mutator, Root, Trace, WeakMap};
+
+use crate::fixtures::{Link, make_old};
+use crate::load::{EAGER, KIB, MIB, finish_cycles, heap, keep};
+use crate::recorder::{count_steps, pauses_during};
+
+const LINKS: usize = 40_000;
+
+#[test]
+fn cycles_start_above_the_initiating_occupancy() {
+    // G1's share is of the whole heap, and mark-sweep's of the old generation.
+    for (flags, threshold) in [
+        ("-XX:+UseG1GC -XX:InitiatingHeapOccupancyPercent=20", 8),
+        ("-XX:+UseG1GC -XX:InitiatingHeapOccupancyPercent=45", 18),
+        ("-XX:+UseConcMarkSweepGC -XX:CMSInitiatingOccupancyFraction=20", 6),
+    ] {
+        let sizes = "-Xms40m -Xmx40m -Xmn10m -XX:PretenureSizeThreshold=1k -XX:MaxGCPauseMillis=1000";
+        heap(&format!("{sizes} {flags}")).enter(|m| {
+            let starts = |m: &mut Mutator| {
+                count_steps(&pauses_during(|| (0..100).for_each(|_| m.collect_minor())), "Initial Mark")
+            };
+            let _below = keep(m, threshold - 1, MIB);
+            assert!(starts(m) < 10, "{flags}: more than the clock asks for");
+            let _above = keep(m, 2, MIB);
+            assert!(starts(m) >= 20, "{flags}");
+        });
+    }
+}
+
+/// Checks that marking what `build` roots, which has [`LINKS`] links in it, takes many slices.
+fn assert_marked_in_slices<T: Trace + 'static>(build: impl Fn(&Mutator) -> Root<T>) {
+    for flags in EAGER {
+        // Every slice is past its deadline after one step.
+        heap(&format!("-Xmx64m -Xmn1m -XX:MaxGCPauseMillis=0.001 {flags}")).enter(|m| {
+            let _root = build(m);
+            make_old(m);
+            m.collect_full();
+            let pauses = pauses_during(|| finish_cycles(m));
+            let work = || pauses.iter().map(|pause| pause.cycle_work);
+            let (all, most) = (LINKS * size_of::<Link>(), work().max().unwrap());
+            assert!(work().sum::<usize>() >= 2 * all, "{flags}: some of the work was not counted");
+            assert!(most < all / 8, "{flags}: one slice did {} KiB", most / KIB);
+        });
+    }
+}
+
+fn list(m: &Mutator) -> Option<Gc<'_, Link<'_>>> {
+    (0..LINKS).fold(None, |next, value| Some(Link::new(m, value, next)))
+}
+
+#[test]
+fn a_long_list_is_marked_in_slices() {
+    assert_marked_in_slices(|m| m.root(list(m)));
+}
+
+#[test]
+fn a_long_vector_is_marked_in_slices() {
+    assert_marked_in_slices(|m| m.root(GcVec::from_iter(m, (0..LINKS).map(|it| Link::new(m, it, None)))));
+}
+
+#[test]
+fn what_lies_behind_a_chain_of_weak_entries_is_marked_in_slices() {
+    assert_marked_in_slices(|m| {
+        let (map, mut key) = (WeakMap::new(), list(m).unwrap());
+        for _ in 0..4 {
+            let value = std::mem::replace(&mut key, Link::new(m, 0, None));
+            map.insert(m, key, value);
+        }
+        m.root((map, key))
+    });
+}
