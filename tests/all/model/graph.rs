@@ -53,6 +53,7 @@ pub struct Node {
     /// Keys, and the values that they keep alive.
     pub links: Vec<(Id, Id)>,
     pub identity: Option<u64>,
+    pub lasting_address: Option<usize>,
 }
 
 #[derive(Default)]

@@ -235,6 +235,7 @@ impl Machine {
             }
             assert_eq!(object.stamp().unwrap_or(id), id, "a pointer leads to another object");
             assert_eq!(object.length(), node.slots.len(), "the length of object {id}");
+            assert_eq!(object.lasting_address(), node.lasting_address, "object {id} has moved");
             assert_eq!(node.identity.map(|_| Gc::identity_hash(erased)), node.identity, "object {id}");
             pending.extend((0..object.length()).filter_map(|index| self.read(m, owner, index)));
             for (index, &(key, _)) in node.links.iter().enumerate() {
@@ -268,6 +269,7 @@ impl Machine {
         let pointer = kind.create(Recipe { m, id: new, token, length, children });
         let slots = (0..pointer.object().length()).map(|index| id(children.get(index).copied().flatten()));
         self.graph.objects[new].slots = slots.collect();
+        self.graph.objects[new].lasting_address = pointer.object().lasting_address();
         Some(Reference { id: new, pointer })
     }
 

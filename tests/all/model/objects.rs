@@ -5,7 +5,11 @@ use tenure::{Erased, Gc, GcMap, GcMutex, GcRefCell, GcVec, HeaderSlice, Mutator,
 use super::graph::{Id, Token};
 use super::growable::{Growable, OffHeap};
 use super::links::Links;
-use super::slots::{Aligned, Atomic, Cell, Slot, Tagged};
+use super::slots::{Aligned, Atomic, Cell, Fixed, Slot, Tagged};
+use crate::fixtures::address_of;
+
+/// A larger object is never copied.
+const LARGEST_MOVABLE: usize = 64 << 10;
 
 pub type Value<'gc> = Option<Reference<'gc>>;
 
@@ -40,6 +44,11 @@ pub trait Object<'gc> {
 
     /// The id that is stored in the object itself.
     fn stamp(&self) -> Option<Id> {
+        None
+    }
+
+    /// Where it is, if it must stay there.
+    fn lasting_address(&self) -> Option<usize> {
         None
     }
 
@@ -94,6 +103,10 @@ kinds! {
     Pair: Gc<'gc, Record<Id, Cell<'gc>, 2>>,
     Counted: Gc<'gc, Record<Token, Cell<'gc>, 2>>,
     Wide: Gc<'gc, Record<Token, Cell<'gc>, 200>>,
+    Huge: Gc<'gc, Record<Id, Cell<'gc>, 2800>>,
+    Fixed: Gc<'gc, Record<Id, Fixed<'gc>, 2>>,
+    FixedCounted: Gc<'gc, Record<Token, Fixed<'gc>, 3>>,
+    FixedCells: Gc<'gc, [Fixed<'gc>]>,
     Borrowed: Gc<'gc, Record<Token, GcRefCell<Value<'gc>>, 3>>,
     Locked: Gc<'gc, Record<Id, GcMutex<Value<'gc>>, 2>>,
     Atomics: Gc<'gc, Record<Id, Atomic<'gc>, 2>>,
@@ -160,12 +173,22 @@ impl Stamp for Token {
     }
 }
 
+fn lasting_address<'gc, S: Slot<'gc>>(slots: &[S]) -> Option<usize> {
+    let stays = S::fixes_its_object() || align_of::<S>() > 8 || size_of_val(slots) > LARGEST_MOVABLE;
+    stays.then(|| address_of(slots))
+}
+
 #[derive(Trace)]
 pub struct Record<T, S, const N: usize>(T, [S; N]);
 
 impl<'gc, T: Stamp, S: Slot<'gc> + Trace, const N: usize> Object<'gc> for Gc<'gc, Record<T, S, N>> {
     fn create(mut recipe: Recipe<'_, 'gc>) -> Self {
-        Gc::new(recipe.m, Record(T::new(&mut recipe), std::array::from_fn(|index| recipe.slot(index))))
+        let record = Record(T::new(&mut recipe), std::array::from_fn(|index| recipe.slot(index)));
+        if S::fixes_its_object() { Gc::new_fixed(recipe.m, record) } else { Gc::new(recipe.m, record) }
+    }
+
+    fn lasting_address(&self) -> Option<usize> {
+        lasting_address(&self.1)
     }
 
     fn stamp(&self) -> Option<Id> {
@@ -183,7 +206,12 @@ impl<'gc, T: Stamp, S: Slot<'gc> + Trace, const N: usize> Object<'gc> for Gc<'gc
 
 impl<'gc, S: Slot<'gc> + Trace> Object<'gc> for Gc<'gc, [S]> {
     fn create(recipe: Recipe<'_, 'gc>) -> Self {
-        Gc::from_fn(recipe.m, recipe.length, |index| recipe.slot(index))
+        let create = if S::fixes_its_object() { Gc::from_fn_fixed } else { Gc::from_fn };
+        create(recipe.m, recipe.length, |index| recipe.slot(index))
+    }
+
+    fn lasting_address(&self) -> Option<usize> {
+        lasting_address(self)
     }
 
     fn length(&self) -> usize {

@@ -149,6 +149,11 @@ fn kind() -> impl Strategy<Value = Kind> {
     prop_oneof![7 => select(Kind::ALL), 1 => Just(Kind::Links)]
 }
 
+/// Those of which there may be many.
+fn brood_kind() -> impl Strategy<Value = Kind> {
+    kind().prop_filter("it is huge", |kind| !matches!(kind, Kind::Huge))
+}
+
 fn new(length: impl Strategy<Value = usize>) -> impl Strategy<Value = Step> {
     (kind(), length, vec(path(), 0..3), place()).prop_map(|(kind, length, children, into)| Step::New {
         kind,
@@ -174,7 +179,7 @@ pub fn any_step() -> impl Strategy<Value = Step> {
     prop_oneof![
         60 => new(length()),
         90 => rewire(),
-        3 => (vec(kind(), 1..4), 0..150_usize, place())
+        3 => (vec(brood_kind(), 1..4), 0..150_usize, place())
             .prop_map(|(kinds, count, into)| Step::Brood { kinds, count, into }),
         6 => (path(), length()).prop_map(|(owner, length)| Step::Resize { owner, length }),
         4 => (path(), index(), path()).prop_map(|(owner, index, value)| Step::Forget { owner, index, value }),
@@ -201,7 +206,7 @@ pub fn shuffling_step() -> impl Strategy<Value = Step> {
 /// Makes collections long enough for helpers to arrive and take a share: a large brood in the first
 /// root, and rounds of wrapping it and collecting.
 pub fn bulky_program() -> impl Strategy<Value = Vec<Step>> {
-    let small_kind = kind().prop_filter("it is large", |kind| !matches!(kind, Kind::Wide));
+    let small_kind = brood_kind().prop_filter("it is large", |kind| !matches!(kind, Kind::Wide));
     let finish_cycle = Collection::Idle { micros: 10_000_000 };
     // The garbage pushes the new objects into Eden's overflow, whose pages are given back.
     let round = (select(vec![Collection::Minor, Collection::Full]), 0..60_usize);

@@ -14,6 +14,14 @@ pub trait Slot<'gc> {
     where
         Self: Sized;
 
+    /// Whether an object of these asks never to move.
+    fn fixes_its_object() -> bool
+    where
+        Self: Sized,
+    {
+        false
+    }
+
     /// `None` if a forgotten guard has closed it.
     fn read(&self, m: &'gc Mutator) -> Option<Value<'gc>>;
 
@@ -150,6 +158,27 @@ impl<'gc> Slot<'gc> for Aligned<'gc> {
 
     fn read(&self, m: &'gc Mutator) -> Option<Value<'gc>> {
         assert_eq!(std::hint::black_box(std::ptr::from_ref(self)).addr() % 64, 0);
+        self.0.read(m)
+    }
+
+    fn write(&self, m: &'gc Mutator, value: Value<'gc>, route: u8) -> Option<()> {
+        self.0.write(m, value, route)
+    }
+}
+
+#[derive(Trace)]
+pub struct Fixed<'gc>(Cell<'gc>);
+
+impl<'gc> Slot<'gc> for Fixed<'gc> {
+    fn new(_: &'gc Mutator, value: Value<'gc>) -> Self {
+        Self(GcCell::new(value))
+    }
+
+    fn fixes_its_object() -> bool {
+        true
+    }
+
+    fn read(&self, m: &'gc Mutator) -> Option<Value<'gc>> {
         self.0.read(m)
     }
 
