@@ -5,7 +5,7 @@
 use crate::fixtures::*;
 use std::sync::mpsc;
 use std::thread;
-use tenure::{Gc, Mutator, Trace};
+use tenure::{Gc, Heap, Mutator, Trace};
 
 #[derive(Trace)]
 #[repr(align(64))]
@@ -166,4 +166,23 @@ fn a_destructor_that_blocks_does_not_hold_up_other_threads() {
         });
         assert_eq!(heap.stats().called_off_stops, 0);
     });
+}
+
+#[test]
+fn a_chain_of_destructors_that_each_collect_takes_bounded_stack() {
+    const LENGTH: usize = 20_000;
+    fn doom_next(heap: Heap, drops: Drops) {
+        heap.clone().enter(|m| {
+            if drops.count() < LENGTH {
+                Gc::new(m, OnDrop::new(move || (drop(drops.counted()), doom_next(heap, drops)).1));
+                m.collect_minor();
+            }
+        });
+    }
+    let drops = Drops::default();
+    thread::scope(|scope| {
+        let small_stack = thread::Builder::new().stack_size(512 << 10);
+        small_stack.spawn_scoped(scope, || doom_next(heap_with(""), drops.clone())).unwrap();
+    });
+    assert_eq!(drops.count(), LENGTH);
 }

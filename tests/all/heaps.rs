@@ -93,3 +93,19 @@ fn a_heap_can_be_dropped_from_inside_another() {
         after_each_move(m, |m| assert_eq!(root.get(m).value, 7));
     });
 }
+
+/// `exit` runs this thread's thread-local destructors, and so drops the heap that it is inside.
+#[test]
+#[cfg(all(target_os = "linux", not(tenure_asan)))]
+fn a_process_can_exit_inside_a_heap_that_is_kept_in_a_thread_local() {
+    thread_local!(static HEAP: tenure::Heap = heap_with(""));
+    let exit_inside = |m: &mut tenure::Mutator| {
+        let _old = m.root(Gc::new(m, String::from("old")));
+        make_old(m);
+        let _young = m.root(Gc::new(m, String::from("young")));
+        std::process::exit(42)
+    };
+    if let Some(output) = crate::process::output_of("true", || HEAP.with(|heap| heap.enter(exit_inside))) {
+        assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stderr)), (Some(42), ""));
+    }
+}
