@@ -1,0 +1,90 @@
+//! Garbage that no count makes due still goes.
+#![cfg(all(target_os = "linux", not(tenure_asan)))]
+
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use tenure::{Gc, GcRefCell, Mutator, Trace};
+
+use crate::fixtures::{Drops, make_old};
+use crate::load::{COLLECTORS, KIB, MIB, churn, heap};
+use crate::process::{alone, peak_resident, resident};
+
+#[derive(Trace)]
+#[trace(leaf)]
+struct Native(#[expect(dead_code, reason = "it only holds memory")] String);
+
+fn mebibyte() -> String {
+    "x".repeat(MIB)
+}
+
+#[track_caller]
+fn assert_peak_is_small(name: &str) {
+    assert!(peak_resident() < 128 * MIB, "{name}: {} MiB", peak_resident() / MIB);
+}
+
+#[test]
+fn memory_behind_young_objects_is_freed() {
+    type Make = fn(&Mutator);
+    let makers: [(&str, Make); 5] = [
+        ("nested", |m| Gc::new(m, GcRefCell::new(Vec::new())).borrow_mut(m).push(mebibyte())),
+        ("RefCell", |m| *Gc::new(m, RefCell::new(String::new())).borrow_mut() = mebibyte()),
+        ("Mutex", |m| *Gc::new(m, Mutex::new(String::new())).lock().unwrap() = mebibyte()),
+        ("Arc", |m| _ = Gc::new(m, Arc::<str>::from(mebibyte()))),
+        ("leaf", |m| _ = Gc::new(m, Native(mebibyte()))),
+    ];
+    alone("true", || {
+        for (name, make) in makers {
+            heap("").enter(|m| {
+                for _ in 0..300 {
+                    make(m);
+                    m.safepoint();
+                }
+            });
+            assert_peak_is_small(name);
+        }
+    });
+}
+
+#[test]
+fn memory_behind_old_objects_is_freed() {
+    alone("true", || {
+        for flags in COLLECTORS {
+            heap(&format!("-XX:MaxTenuringThreshold=0 {flags}")).enter(|m| {
+                for _ in 0..400 {
+                    let buffer = m.root(Gc::new(m, RefCell::new(String::new())));
+                    m.collect_minor();
+                    *buffer.get(m).borrow_mut() = mebibyte();
+                }
+            });
+            assert_peak_is_small(flags);
+        }
+    });
+}
+
+#[test]
+fn old_garbage_goes_while_only_short_lived_objects_are_made() {
+    const COUNT: usize = 16 * KIB;
+    alone("true", || {
+        let before = resident();
+        for flags in COLLECTORS {
+            heap(&format!("-Xmx1g -Xmn2m {flags}")).enter(|m| {
+                let drops = Drops::default();
+                let spike = m.root(Gc::from_fn(m, COUNT, |_| Gc::new(m, (drops.counted(), [1_u8; 4 * KIB]))));
+                make_old(m);
+                m.collect_full();
+                assert!(resident() > before + 64 * MIB);
+                drop(spike);
+
+                let (full, started) = (m.stats().full_collections, Instant::now());
+                while drops.count() < COUNT || resident() > before + 32 * MIB {
+                    churn(m, MIB, 4 * KIB);
+                    let (left, size) = (COUNT - drops.count(), resident() / MIB);
+                    assert!(started.elapsed() < Duration::from_secs(30), "{flags}: {left} left, {size} MiB");
+                }
+                assert_eq!(m.stats().full_collections, full, "{flags}");
+            });
+        }
+    });
+}
