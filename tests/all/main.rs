@@ -5,6 +5,7 @@ mod chains;
 mod collections;
 mod derive;
 mod destructors;
+mod evacuation;
 mod fixtures;
 mod flags;
 mod footprint;

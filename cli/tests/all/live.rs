@@ -195,3 +195,24 @@ fn the_report_reads_the_librarys_log() {
         assert_has(&page, part);
     }
 }
+
+#[test]
+fn the_counters_and_the_report_show_the_pauses_of_g1() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("gc.log");
+    let g1 = "-XX:+UseG1GC -XX:InitiatingHeapOccupancyPercent=0 -XX:G1HeapWastePercent=0 \
+              -XX:MaxTenuringThreshold=0";
+    let mut target = Target::start(&format!("{OPT_IN} {g1} -Xlog:gc*:file=\"{}\"", path.display()));
+    target.tell("evacuate");
+    let (sample, log) = (sample(&target), fs::read_to_string(path).unwrap());
+    let pauses = log.lines().filter(|line| line.contains("Pause Young") && line.ends_with("ms")).count();
+    assert_eq!(sample["young_collections"]["count"], pauses);
+    assert_eq!([&sample["mark_sweep_cycles"], &sample["full_collections"]["count"]], [1, 0]);
+    // The dashboard shows the latest step from here.
+    assert_has(&String::from_utf8_lossy(&fs::read(counter_file(&target)).unwrap()), "Mixed\0");
+
+    let page = report::page(log);
+    for part in ["G1", &format!("{pauses} collections, 0 full"), "+ Initial Mark", "+ Remark", "+ Mixed"] {
+        assert_has(&page, part);
+    }
+}

@@ -104,6 +104,14 @@ fn obey() {
             }
             "minor" => heaps.iter().for_each(|(heap, _)| heap.enter(|m| m.collect_minor())),
             "full" => heaps.iter().for_each(|(heap, _)| heap.enter(|m| m.collect_full())),
+            // With G1 and no tenuring, it stops after the pause that moves an old object.
+            "evacuate" => heaps[0].0.enter(|m| {
+                let survivor = m.root(Gc::new(m, 1_u8));
+                let address = |m: &tenure::Mutator| std::ptr::from_ref(&*survivor.get(m));
+                m.collect_minor();
+                let promoted_to = address(m);
+                eventually(|| (m.collect_minor(), address(m) != promoted_to).1);
+            }),
             "allocate" => heaps[0].0.enter(|m| _ = Gc::from_fn(m, 1 << 20, |_| 0_u8)),
             "churn" => in_thread("busy", &heaps[0].0, |m| {
                 (0..1000).for_each(|_| _ = Gc::new(m, [0_u64; 64]));
