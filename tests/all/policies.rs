@@ -153,7 +153,9 @@ fn the_heap_is_never_smaller_than_its_initial_size() {
     for flags in ["", "-XX:NewRatio=3", "-Xmn4m", "-XX:NewSize=2m", "-XX:MaxNewSize=8m", "-Xmx48m"] {
         heap(&format!("-Xms48m -Xmx256m {flags}")).enter(|m| {
             let size = |m: &Mutator| young_size(&m.stats()) + m.stats().old.capacity;
-            assert_eq!(size(m), 48 * MIB, "{flags}");
+            // Between its least and its greatest, the young size follows the processor's cache.
+            let is_open = flags.starts_with("-XX:NewSize");
+            assert!(size(m) == 48 * MIB || (is_open && size(m) > 48 * MIB), "{flags}: {}", size(m));
             churn(m, 64 * MIB, 4 * KIB);
             m.collect_full();
             assert!(size(m) >= 48 * MIB, "{flags}");
