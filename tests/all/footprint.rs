@@ -106,7 +106,7 @@ fn large_objects_give_their_pages_back_without_a_full_collection() {
 }
 
 #[test]
-fn a_growing_vector_leaves_no_buffers_resident() {
+fn a_growing_vector_is_never_resident_twice() {
     alone("true", || {
         let before = resident();
         for flags in COLLECTORS {
@@ -117,7 +117,7 @@ fn a_growing_vector_leaves_no_buffers_resident() {
                     pages.borrow(m).push(m, [1_u8; 4 * KIB]);
                     m.safepoint();
                 }
-                assert!(resident() < before + 99 * MIB, "{flags}: {} MiB", resident() / MIB);
+                assert!(peak_resident() < before + 99 * MIB, "{flags}: {} MiB", peak_resident() / MIB);
             });
         }
     });
