@@ -43,6 +43,9 @@ impl<B: Body> Of<B> {
     };
 }
 
+/// # Safety
+///
+/// As for [`Body::scan`].
 #[inline(always)]
 unsafe fn scan<B: Body>(object: Object, window: Span, scanner: &mut impl Scanner) -> usize {
     if B::NEEDS_TRACE {

@@ -169,6 +169,9 @@ impl<T: Trace> Storage<T> {
         is_possible
     }
 
+    /// # Safety
+    ///
+    /// As for [`Self::bequeath`], whose conditions hold.
     #[cold]
     unsafe fn move_large(&mut self, m: &Mutator, successor: &mut Self) {
         let (length, mut rest) = (self.len(), Span::at(self.0 + ELEMENTS, self.len() * size_of::<T>()));

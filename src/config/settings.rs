@@ -48,7 +48,7 @@ pub(crate) struct Settings {
     /// Percentages. The first is of the old generation's capacity, or under G1 of the whole heap's.
     pub initiating_occupancy: Option<u8>,
     pub g1_live_threshold: u8,
-    pub g1_heap_waste: u8,
+    pub g1_heap_waste: Option<u8>,
 
     pub verify_before_gc: bool,
     pub verify_after_gc: bool,

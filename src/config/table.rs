@@ -135,7 +135,7 @@ flags! {
     /// G1 evacuates only regions of which less than this is alive.
     g1_mixed_gc_live_threshold_percent(u8) -> usize: ["G1MixedGCLiveThresholdPercent"], Percent, "85";
     /// G1 stops evacuating once the garbage left in those regions is no more than this much of the heap's capacity.
-    g1_heap_waste_percent(u8) -> usize: ["G1HeapWastePercent"], Percent, "5";
+    g1_heap_waste_percent(u8) -> usize: ["G1HeapWastePercent"], Percent, "5, besides the holes that promotion is about to fill";
     /// The goal for pauses. It bounds a young size that is left open, each slice of marking, and what G1 evacuates at once.
     max_gc_pause(Duration) -> Duration: ["MaxGCPauseMillis"], Millis, "none; 2 ms with `UseConcMarkSweepGC` or `UseG1GC`";
 

@@ -9,7 +9,7 @@ use crate::config::HeapConfig;
 use crate::error::OutOfMemory;
 use crate::object::{Alignment, Header};
 use crate::os::{Address, Span};
-use crate::space::{LARGEST_SMALL_OBJECT, State};
+use crate::space::{CARD, LARGEST_SMALL_OBJECT, State};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicBool, AtomicUsize};
 
@@ -254,6 +254,7 @@ impl Shared {
     }
 }
 
-fn is_large(order: Order<'_>) -> bool {
-    order.size + order.alignment.padding() > LARGEST_SMALL_OBJECT
+/// Marks do not cover padding, so a sweep would reuse a card of that, under a reference to the contents.
+fn is_large(Order { size, alignment, .. }: Order<'_>) -> bool {
+    size + alignment.padding() > LARGEST_SMALL_OBJECT || alignment.pads_more_than(CARD, size)
 }

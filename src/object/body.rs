@@ -72,6 +72,11 @@ impl Alignment {
         2 * (self.bytes - WORD)
     }
 
+    /// Whether the contents of an object of `size` end in padding that could cover `bytes` of their own.
+    pub const fn pads_more_than(self, bytes: usize, size: usize) -> bool {
+        self.bytes > bytes && !(size - self.offset).is_multiple_of(self.bytes)
+    }
+
     /// The first place for an object of `size` at `free` or after it. That goes on to the next multiple of
     /// the alignment, because a reference to the contents takes in their padding.
     pub fn place(self, free: Address, size: usize) -> Span {

@@ -82,6 +82,9 @@ mod system {
             self.0.as_mut_ptr()
         }
 
+        /// # Safety
+        ///
+        /// As for [`super::Mapping::discard`].
         pub unsafe fn discard(&self, offset: usize, bytes: usize) {
             // Apple's `MADV_DONTNEED` only lowers the pages' priority.
             #[cfg(target_vendor = "apple")]
@@ -135,6 +138,9 @@ mod system {
             self.0.cast()
         }
 
+        /// # Safety
+        ///
+        /// As for [`super::Mapping::discard`].
         pub unsafe fn discard(&self, offset: usize, bytes: usize) {
             let start = (self.0 + offset).cast();
             // SAFETY: the range is committed, and the caller has no use for the contents. Unlocking pages

@@ -183,13 +183,24 @@ impl Policy {
         }
     }
 
+    /// Returns whether the clock asks for a marking.
+    fn begin_attempt(&mut self, now: Occupancy) -> bool {
+        // Without destructors, every byte at stake is counted, and the counts may be about to do the job.
+        let headroom = self.plan.old_capacity.saturating_sub(now.old_taken());
+        let is_nearly_due = |growth| !now.has_old_destructors && growth > headroom / 8;
+        now.old.used > 0 && self.housekeeping.begin_attempt(now.old.used, is_nearly_due)
+    }
+
     fn cycle_action(&mut self, request: Request, now: Occupancy, signals: Signals) -> OldAction {
         let is_needed = self.cycle_is_due(now) || signals.shortage.is_some();
         let is_wanted = is_needed || request == Request::Idle;
         // Opening a file is about to fail, which is worse than one long pause.
         self.must_finish_cycle = signals.shortage == Some(Shortage::Descriptors);
+        if matches!(now.cycle, CyclePhase::Idle | CyclePhase::Marking) {
+            self.is_filling = is_needed || (self.is_filling && now.cycle == CyclePhase::Marking);
+        }
         match now.cycle {
-            CyclePhase::Idle if is_wanted || (now.old.used > 0 && self.housekeeping.begin_attempt()) => {
+            CyclePhase::Idle if is_wanted || self.begin_attempt(now) => {
                 self.start_pacing(now);
                 OldAction::StartCycle
             }

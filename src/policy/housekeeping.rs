@@ -8,6 +8,7 @@
 //! structure has died. So it is *attempted*, with an allowance in proportion to the time since the last one.
 //! An attempt that runs out is called off, and the next comes when that time has doubled.
 
+use std::mem::replace;
 use std::time::Duration;
 
 use crate::space::REGION;
@@ -36,6 +37,8 @@ pub struct Housekeeping {
     /// What is left of the allowance, during an attempt.
     allowance: Option<Duration>,
     back_off: u32,
+    /// What the old generation held when it was last marked, or an attempt was due.
+    old_used: usize,
 }
 
 impl Default for Housekeeping {
@@ -47,6 +50,7 @@ impl Default for Housekeeping {
             first_attempt: FIRST_ATTEMPT_FOR_PLAIN_DATA,
             allowance: None,
             back_off: 1,
+            old_used: 0,
         }
     }
 }
@@ -74,9 +78,15 @@ impl Housekeeping {
         self.next_attempt.max(self.first_attempt).saturating_sub(self.since_marking)
     }
 
-    /// Returns whether it is time for one.
-    pub fn begin_attempt(&mut self) -> bool {
+    /// Returns whether it is time for one. It is skipped if `is_needless`, given how much the old generation
+    /// has grown since the last was due.
+    pub fn begin_attempt(&mut self, old_used: usize, is_needless: impl Fn(usize) -> bool) -> bool {
         self.allowance = self.old_wait().is_zero().then(|| self.since_marking / MARKING_SHARE);
+        if self.allowance.is_some()
+            && is_needless(old_used.saturating_sub(replace(&mut self.old_used, old_used)))
+        {
+            self.give_up();
+        }
         self.allowance.is_some()
     }
 
@@ -94,14 +104,15 @@ impl Housekeeping {
     }
 
     pub fn give_up_if_spent(&mut self) -> bool {
-        let is_spent = self.allowance.take_if(|left| left.is_zero()).is_some();
-        if is_spent {
-            self.next_attempt = self.since_marking.saturating_mul(2);
-        }
-        is_spent
+        self.allowance.is_some_and(|left| left.is_zero()).then(|| self.give_up()).is_some()
     }
 
-    pub fn after_marking(&mut self, found_garbage: bool) {
+    fn give_up(&mut self) {
+        (self.allowance, self.next_attempt) = (None, self.since_marking.saturating_mul(2));
+    }
+
+    pub fn after_marking(&mut self, old_used: usize, found_garbage: bool) {
+        self.old_used = old_used;
         let back_off = if found_garbage { 1 } else { LONGEST_BACK_OFF.min(2 * self.back_off) };
         self.first_attempt = self.first_attempt / self.back_off * back_off;
         (self.since_marking, self.next_attempt, self.allowance, self.back_off) =

@@ -104,6 +104,8 @@ pub(crate) struct Policy {
     housekeeping: Housekeeping,
     pacer: Pacer,
     must_finish_cycle: bool,
+    /// The cycle is there because the old generation filled up, and not for the clock or for idle time.
+    is_filling: bool,
     used_before_cycle: usize,
     copying: CopyingSpeed,
 }
@@ -126,6 +128,7 @@ impl Policy {
             housekeeping: Housekeeping::default(),
             pacer: Pacer::default(),
             must_finish_cycle: false,
+            is_filling: false,
             used_before_cycle: 0,
             copying: CopyingSpeed::default(),
         };
@@ -252,7 +255,7 @@ impl Policy {
     fn after_marking(&mut self, Census { live, owned }: Census, now: Occupancy, found_garbage: bool) {
         (self.live, self.used_after_marking, self.promoted_share) = (live, now.old.used, 0.0);
         self.pacer = Pacer::default();
-        self.housekeeping.after_marking(found_garbage);
+        self.housekeeping.after_marking(now.old.used, found_garbage);
         // Gaps that are too small to use, and what was promoted during a cycle, may take only half the room.
         let capacity = sizing::old_capacity(&self.settings, self.old_capacity, live);
         self.old_capacity = capacity.max(now.old_taken() + capacity.saturating_sub(live) / 2);

@@ -11,8 +11,10 @@ use crate::space::REGION;
 
 /// The least that the old generation may grow during a cycle: what a few young collections promote.
 const SHORTEST_RUNWAY: usize = 4 << 20;
+/// HotSpot's default for `G1HeapWastePercent`.
+const DEFAULT_HEAP_WASTE: u8 = 5;
 /// A pause aims at this share of the goal, which leaves the rest for its last step and for bad luck.
-const AIM: f64 = 0.7;
+const AIM: f64 = 0.6;
 
 /// What a slice is given, once its pause's young collection is over.
 pub(crate) struct SliceOrders {
@@ -67,12 +69,16 @@ impl Policy {
     }
 
     pub(super) fn start_pacing(&mut self, now: Occupancy) {
-        // Half of the room is for the debt that is tolerated, and for more being alive than last time.
-        let room = self.plan.old_limit.saturating_sub(now.old.footprint) + now.old.free / 2;
-        let runways = [self.usual_runway().min(room / 2), self.plan.old_off_heap_limit / 4];
         // All of it may be alive, but usually as much is as last time. Sweeping is an eighth more at most.
         let work = now.old.used.min(self.live).max(now.old.used / 2) + now.old.footprint / 8;
-        (self.pacer, self.used_before_cycle) = (Pacer::new(work, runways), now.old.used);
+        (self.pacer, self.used_before_cycle) = (self.pacer_for(work, now, now.old.free), now.old.used);
+    }
+
+    /// The old generation can take `holes` more without growing.
+    fn pacer_for(&self, work: usize, now: Occupancy, holes: usize) -> Pacer {
+        // Half of the room is for the debt that is tolerated, and for more being alive than last time.
+        let room = self.plan.old_limit.saturating_sub(now.old.footprint) + holes / 2;
+        Pacer::new(work, [self.usual_runway().min(room / 2), self.plan.old_off_heap_limit / 4])
     }
 
     /// The old generation has grown by `growth`, in the heap and off it, and the pause has taken `elapsed`.
@@ -81,7 +87,7 @@ impl Policy {
             self.housekeeping.end_attempt();
         }
         let allowance = self.housekeeping.allowance();
-        if allowance.is_none() && matches!(now.cycle, CyclePhase::Marking | CyclePhase::Sweeping) {
+        if allowance.is_none() {
             self.pacer.grew(growth.0, growth.1);
         }
         // What is left of the goal, but enough to make progress when the young collection took it all.
@@ -102,6 +108,13 @@ impl Policy {
             let found_garbage = census.live < self.used_before_cycle - self.used_before_cycle / 16;
             self.unusable = self.unusable.min(now.old.footprint - now.old.used);
             self.after_marking(census, now, found_garbage);
+            if let Some(sparseness) = self.sparseness().filter(|_| now.cycle == CyclePhase::Rebuilding) {
+                // The holes of the regions that are to be evacuated are closed meanwhile.
+                let holes = now.old.free.min(sparseness.tolerated(census.live));
+                self.pacer = self.pacer_for(now.old.used, now, holes);
+            }
+        } else if matches!(now.cycle, CyclePhase::Idle | CyclePhase::Evacuating | CyclePhase::Cancelling) {
+            self.pacer = Pacer::default();
         }
     }
 
@@ -111,15 +124,20 @@ impl Policy {
             OldCollector::MarkSweep => None,
             OldCollector::G1 => Some(Sparseness {
                 live_below: REGION * usize::from(self.settings.g1_live_threshold) / 100,
-                waste: capacity / 100 * usize::from(self.settings.g1_heap_waste),
-                waste_per_live_byte: 0,
+                waste: capacity / 100
+                    * usize::from(self.settings.g1_heap_waste.unwrap_or(DEFAULT_HEAP_WASTE)),
+                refills_within: if self.is_filling && self.settings.g1_heap_waste.is_none() {
+                    self.plan.old_limit
+                } else {
+                    0
+                },
             }),
             // The next full collection compacts. A cycle only gives back what is beyond the usual headroom,
             // as after a spike, when there may be no next one.
             OldCollector::Compacting => Some(Sparseness {
                 live_below: REGION / 2,
                 waste: 2 * SHORTEST_RUNWAY,
-                waste_per_live_byte: 1,
+                refills_within: self.plan.old_limit,
             }),
         }
     }

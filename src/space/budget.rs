@@ -2,10 +2,11 @@
 
 use crossbeam_utils::CachePadded;
 
+use crate::os::WORD;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::checked::AtomicUsize;
 
-/// These numbers publish nothing, hence relaxed.
+/// These numbers publish nothing, hence relaxed. They are whole words, so what is handed out is too.
 #[derive(Default)]
 pub struct Budget {
     used: CachePadded<AtomicUsize>,
@@ -29,12 +30,12 @@ impl Budget {
 
     /// The world is stopped.
     pub fn resize(&self, capacity: usize, limit: usize) {
-        self.capacity.store(capacity, Relaxed);
+        self.capacity.store(capacity / WORD * WORD, Relaxed);
         self.set_limit(limit);
     }
 
     pub fn set_limit(&self, limit: usize) {
-        self.limit.store(limit, Relaxed);
+        self.limit.store(limit / WORD * WORD, Relaxed);
     }
 
     /// The world is stopped.

@@ -111,7 +111,7 @@ impl Pool {
             });
         let (at, slots) = match favourite.or_else(|| chunks.find(count, fill)) {
             Some(found) => found,
-            None => (chunks.grow(count, fill)?, 0..count),
+            None => (chunks.with_any_room(|chunks| chunks.grow(count, fill))?, 0..count),
         };
         chunks.taken_lately[fill as usize] += count;
         let run = chunks.list[at].take(slots);
@@ -171,27 +171,24 @@ impl Pool {
 
     /// Makes sure that `count` single regions can be taken, until the next [`Self::set_residency`].
     pub fn promise_regions(&self, count: usize) -> io::Result<()> {
-        let chunks = &mut *self.chunks.lock();
-        // A huge page is out of the pool while it is being faulted in.
-        let count = count + if chunks.prefaults_at(chunks.in_use + count) { GROUP } else { 0 };
-        while let Some(missing @ 1..) = count.checked_sub(chunks.free(Fill::Dense)) {
-            chunks.grow(missing.min(LARGEST_CHUNK), Fill::Dense)?;
-        }
-        chunks.is_promised = true;
-        Ok(())
+        self.promise(|chunks| chunks.map_free_regions(count))
     }
 
     /// The same for `bytes` of objects, whether they come as one or as many.
     pub fn promise_bytes(&self, bytes: usize) -> io::Result<()> {
         // The caller may not have counted a header.
         let (count, fill) = run_for(bytes + CARD);
-        if bytes + CARD > LARGEST_SMALL_OBJECT {
-            let chunks = &mut *self.chunks.lock();
-            if chunks.find(count, fill).is_none() {
+        self.promise(|chunks| {
+            if bytes + CARD > LARGEST_SMALL_OBJECT && chunks.find(count, fill).is_none() {
                 chunks.grow(count, fill)?;
             }
-        }
-        self.promise_regions(count + count / 3 + 1)
+            chunks.map_free_regions(count + count / 3 + 1)
+        })
+    }
+
+    fn promise(&self, map: impl Fn(&mut Chunks) -> io::Result<()>) -> io::Result<()> {
+        let chunks = &mut *self.chunks.lock();
+        chunks.with_any_room(map).inspect(|()| chunks.is_promised = true)
     }
 
     pub fn set_residency(&self, residency: Residency) {
@@ -266,6 +263,21 @@ impl Chunks {
         search(false).or_else(|| search(true))
     }
 
+    /// If the system refuses `map`, tries once more in place of the empty chunks, which may be of the wrong
+    /// kind or size.
+    fn with_any_room<T>(&mut self, map: impl Fn(&mut Self) -> io::Result<T>) -> io::Result<T> {
+        map(self).or_else(|error| if self.unmap_empty_chunks(0) { map(self) } else { Err(error) })
+    }
+
+    fn map_free_regions(&mut self, count: usize) -> io::Result<()> {
+        // A huge page is out of the pool while it is being faulted in.
+        let count = count + if self.prefaults_at(self.in_use + count) { GROUP } else { 0 };
+        while let Some(missing @ 1..) = count.checked_sub(self.free(Fill::Dense)) {
+            self.grow(missing.min(LARGEST_CHUNK), Fill::Dense)?;
+        }
+        Ok(())
+    }
+
     /// Maps a chunk of at least `least` regions, and returns its place in the list.
     fn grow(&mut self, least: usize, fill: Fill) -> io::Result<usize> {
         let mapped: usize = self.of(fill).map(|(_, chunk)| chunk.len()).sum();
@@ -292,7 +304,6 @@ impl Chunks {
             let headroom = Mapping::new((4 << 20) + (self.mapped() + count) * REGION / 8);
             match headroom.and_then(|_held| Chunk::map(count, fill, huge_pages)) {
                 Err(_) if wanted > least => wanted /= 2,
-                Err(_) if self.unmap_empty_chunks(0) => {}
                 result => return result,
             }
         }
@@ -301,7 +312,7 @@ impl Chunks {
     /// Unmaps chunks that are not in use, newest first, while `keep` regions stay. Returns whether it did.
     fn unmap_empty_chunks(&mut self, keep: usize) -> bool {
         let (mut mapped, before) = (self.mapped(), self.list.len());
-        for at in (0..before).rev() {
+        for at in (0..if self.is_promised { 0 } else { before }).rev() {
             let chunk = &self.list[at];
             let is_wanted = keep > 0 && (chunk.count(Slot::Warm) > 0 || mapped - chunk.len() < keep);
             if chunk.count(Slot::InUse) == 0 && !is_wanted {
@@ -353,7 +364,7 @@ impl Chunks {
             }
         }
         // A parallel collection has twice the young generation promised, and must not map that each time.
-        if !self.is_promised && self.mapped() > 3 * keep + GROUP {
+        if self.mapped() > 3 * keep + GROUP {
             self.unmap_empty_chunks(3 * keep + GROUP);
         }
     }

@@ -66,6 +66,8 @@ pub(crate) enum CyclePhase {
     Idle,
     Marking,
     Sweeping,
+    /// Finding the pointers into the regions that are to be evacuated.
+    Rebuilding,
     Evacuating,
     /// Undoing what it had begun.
     Cancelling,
@@ -189,10 +191,11 @@ fn unmark(region: Region) {
 
 impl Collector {
     pub fn cycle_phase(&self) -> CyclePhase {
-        match self.cycle {
+        match &self.cycle {
             Cycle::Idle => CyclePhase::Idle,
             Cycle::Marking(_) => CyclePhase::Marking,
             Cycle::Sweeping(_) => CyclePhase::Sweeping,
+            Cycle::Evacuating(evacuation) if !evacuation.is_prepared() => CyclePhase::Rebuilding,
             Cycle::Evacuating(_) => CyclePhase::Evacuating,
             Cycle::Unmarking(_) | Cycle::Releasing(_) => CyclePhase::Cancelling,
         }
@@ -263,6 +266,10 @@ impl Collector {
     }
 
     /// Does a few microseconds of the cycle. Returns `None` if there is nothing to do in a slice.
+    ///
+    /// # Safety
+    ///
+    /// This pause began with a young collection.
     unsafe fn step(
         &mut self,
         pause: &mut Pause<'_>,

@@ -24,9 +24,18 @@ const MOST_INCOMING: usize = REGION / 8;
 pub(crate) struct Sparseness {
     /// Only those with fewer bytes alive.
     pub live_below: usize,
-    /// This much garbage may stay behind in them, and this much more for each live byte of the heap.
+    /// This much garbage may stay behind in them.
     pub waste: usize,
-    pub waste_per_live_byte: usize,
+    /// If promotion is about to fill holes again: the limit of the old generation. Otherwise zero.
+    pub refills_within: usize,
+}
+
+impl Sparseness {
+    /// The old generation grows by as much as is alive before its next collection, so emptying regions for
+    /// that is wasted work. But some holes fit nothing, so half of the room must be in whole regions.
+    pub fn tolerated(self, live: usize) -> usize {
+        self.waste + live.min(self.refills_within.saturating_sub(live) / 2)
+    }
 }
 
 /// An old unit that points into the candidate of some rank.
@@ -74,7 +83,7 @@ impl Evacuation {
         let mut waste = 0;
         swept.retain(|region| {
             waste += REGION - region.used.get();
-            waste > sparseness.waste + sparseness.waste_per_live_byte * live
+            waste > sparseness.tolerated(live)
         });
         let (candidates, unsearched, windows) = Default::default();
         (!swept.is_empty()).then_some(Self { chosen: swept, candidates, first_rank: 0, unsearched, windows })

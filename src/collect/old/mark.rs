@@ -9,7 +9,7 @@ use crate::collect::vtable::{STRIDE, Vtable, narrow};
 use crate::object::{Ephemeron, Object, Scanner};
 use crate::os::{Address, Span, WORD, prefetch};
 use crate::roots::RootStack;
-use crate::space::{Dynamic, LARGEST_SMALL_OBJECT, Region, State};
+use crate::space::{Dynamic, Region, State};
 use crate::trace::{Shape, Tracer};
 
 /// About as many cache misses as a core can have under way.
@@ -75,12 +75,24 @@ impl Marker {
         }
         // One bit is enough for a large object, which is never slid and leaves no holes.
         let marks = &Region::of(object).record().marks;
-        if size <= LARGEST_SMALL_OBJECT && !marks.is_set(start + (size - WORD)) {
+        if !marks.is_set(start + (size - WORD)) && !State::of(object).has(State::LARGE) {
             marks.set(Span::at(start, size), self.contended);
         }
         self.marked += size;
         self.scanned += size.min(STRIDE);
         self.ephemerons.reach(start);
+    }
+
+    /// One container can hold more pointers than the system has memory left to list. The marker then works off
+    /// what it has, in the middle of that container.
+    #[cold]
+    #[inline(never)]
+    fn make_room(&mut self) {
+        if self.grey.objects.try_reserve(1).is_err() {
+            while !self.grey.objects.is_empty() {
+                self.scan_objects();
+            }
+        }
     }
 
     fn scan_objects(&mut self) {
@@ -112,6 +124,9 @@ impl Tracer for Marker {
         if !(self.skips_young && State::of(object).is_young())
             && Region::of(object).marks.claim(*target, known_size, self.contended)
         {
+            if self.grey.objects.len() == self.grey.objects.capacity() {
+                self.make_room();
+            }
             self.grey.objects.push(object);
         }
     }

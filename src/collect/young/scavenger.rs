@@ -331,8 +331,13 @@ impl Tracer for Scavenger<'_> {
         }
         let (array, all) = (Span::at(outer.with(position), size_of_val(elements)), 0..elements.len());
         // SAFETY: the array is part of an old object.
-        let dirty = (self.arrays == Arrays::DirtyElements)
+        let mut dirty = (self.arrays == Arrays::DirtyElements)
             .then(|| unsafe { Card::dirty_elements(self.scene.dirty_cards, array, size_of::<T>()) });
+        // Units are known by their addresses, so an element at the start of the outer unit is part of that.
+        if let Some(dirty) = dirty.as_mut().filter(|dirty| array.start == outer && dirty.first() != Some(&0))
+        {
+            dirty.insert(0, 0);
+        }
         let visit = |index: usize| {
             self.unit = array.start + index * size_of::<T>();
             elements[index].trace(self);
