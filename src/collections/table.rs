@@ -274,6 +274,7 @@ fn item_mut<T>(entry: &mut Option<Hashed<T>>) -> &mut T {
 impl<'gc, T: Trace> Table<'gc, T> {
     /// Adds an item without looking for an equal one, and returns its place.
     #[inline(always)]
+    #[track_caller]
     pub fn add(&mut self, m: &'gc Mutator, hash: KeyHash, item: T) -> Result<usize, OutOfMemory> {
         self.reserve(m, 1)?;
         let place = self.entries.len();
@@ -328,6 +329,7 @@ impl<'gc, T: Trace> Table<'gc, T> {
     }
 
     #[inline(always)]
+    #[track_caller]
     pub fn reserve(&mut self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
         if additional > m.usable(self.room()) { self.make_room(m, additional) } else { Ok(()) }
     }
@@ -335,6 +337,7 @@ impl<'gc, T: Trace> Table<'gc, T> {
     /// Leaves at least half free, so that rebuilding takes amortised constant time. A table that is
     /// nearly all gaps shrinks, but by halves, in case it is about to fill again.
     #[inline(never)]
+    #[track_caller]
     fn make_room(&mut self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
         m.heap().refusal.check()?;
         let (items, capacity) = (self.len(), self.entries.capacity());
@@ -342,12 +345,14 @@ impl<'gc, T: Trace> Table<'gc, T> {
         self.rebuild(m, needed.max(if needed < capacity / 8 { capacity / 2 } else { capacity }))
     }
 
+    #[track_caller]
     pub fn shrink_to_fit(&mut self, m: &'gc Mutator) -> Result<(), OutOfMemory> {
         self.rebuild(m, self.len())
     }
 
     /// Closes the gaps, with room for at least `capacity` entries. A failure changes nothing.
     #[inline]
+    #[track_caller]
     fn rebuild(&mut self, m: &'gc Mutator, capacity: usize) -> Result<(), OutOfMemory> {
         if capacity > MOST_ENTRIES {
             return Err(OutOfMemory::too_many_entries(MOST_ENTRIES));

@@ -13,6 +13,8 @@ use crate::sync::{AtomicBool, Mutex, TIME_PASSES};
 
 /// Reading what the process uses takes under a hundredth of this.
 const PROBE_INTERVAL: Duration = Duration::from_millis(1);
+/// Nanoseconds. While files are being opened, the next reading comes before an eighth of the rest can be.
+const FASTEST_OPEN: u64 = 500;
 /// Memory that no count explains may grow by at least this much before it is suspected of being garbage.
 const UNSEEN_HEADROOM: usize = 32 << 20;
 const NEVER: u64 = u64::MAX;
@@ -35,6 +37,8 @@ struct ProcessWatch {
     /// The least that the process has had since it was last found to be in use: unexplained bytes, and
     /// descriptors.
     baseline: Option<(isize, usize)>,
+    /// At the last reading.
+    descriptors: usize,
     /// What a marking would have to trace.
     live: usize,
     /// How many readings in a row were too high. The first gets a young collection, and the next a cycle.
@@ -53,7 +57,7 @@ impl Alarms {
             young_wait: AtomicU64::new(NEVER),
             young_at: AtomicU64::new(NEVER),
             old_at: AtomicU64::new(NEVER),
-            probe_at: AtomicU64::new(nanoseconds(PROBE_INTERVAL)),
+            probe_at: AtomicU64::new(nanoseconds(PROBE_INTERVAL / 10)),
             has_rung: AtomicBool::new(false),
             has_old_destructors: AtomicBool::new(false),
             process: Mutex::default(),
@@ -96,19 +100,23 @@ impl Shared {
             alarms.young_at.store(now.saturating_add(alarms.young_wait.load(Relaxed)), Relaxed);
         }
         let should_probe = may_hold_anything && now >= alarms.probe_at.load(Relaxed);
-        if should_probe {
-            alarms.probe_at.store(now + nanoseconds(PROBE_INTERVAL), Relaxed);
-        }
-        if (should_probe && self.has_process_grown()) || now >= ring_at {
+        if (should_probe && self.has_process_grown(now)) || now >= ring_at {
             alarms.has_rung.store(true, Relaxed);
             self.request_collection();
         }
     }
 
     #[cold]
-    fn has_process_grown(&self) -> bool {
+    fn has_process_grown(&self, now: u64) -> bool {
+        self.alarms.probe_at.store(now + nanoseconds(PROBE_INTERVAL), Relaxed);
         let Some(usage) = ProcessUsage::read() else { return false };
         let (unseen, watch) = (self.unexplained(usage), &mut *self.alarms.process.lock());
+        if std::mem::replace(&mut watch.descriptors, usage.descriptors) != usage.descriptors {
+            let left = usage.descriptor_limit.saturating_sub(usage.descriptors) as u64;
+            self.alarms
+                .probe_at
+                .fetch_min(now.saturating_add((left / 8).saturating_mul(FASTEST_OPEN)), Relaxed);
+        }
         let (bytes, descriptors) = watch.baseline.unwrap_or((unseen, usage.descriptors));
         let (bytes, descriptors) = (bytes.min(unseen), descriptors.min(usage.descriptors));
         watch.baseline = Some((bytes, descriptors));

@@ -98,9 +98,9 @@ impl Observer {
     /// of an allocation, where no code of the program may run, so no subscriber hears of this.
     pub fn missing_safepoint(&self, thread: &str, caller: &Location<'_>, overflow: usize) {
         let message = format!(
-            "no safepoint reached by thread {thread:?} in {} MiB since a collection fell due; it is allocating at \
+            "no safepoint reached by thread {thread:?} in {:.1} MiB since a collection fell due; it is allocating at \
              {caller}; call `m.safepoint()` in long loops, or memory will run out",
-            overflow >> 20
+            overflow as f64 / f64::from(1 << 20)
         );
         self.logs.iter().for_each(|log| _ = log.write_warning(&message));
         print_warning(&message);

@@ -5,7 +5,7 @@
 pub struct ProcessUsage {
     /// Bytes.
     pub resident: usize,
-    /// The lowest file descriptor that is free, and so at most the number that are open.
+    /// How many files are open, or a lower bound on that.
     pub descriptors: usize,
     pub descriptor_limit: usize,
 }
@@ -17,17 +17,22 @@ impl ProcessUsage {
         use std::io::Read;
         use std::os::fd::AsRawFd;
 
-        let (mut file, mut text) = (std::fs::File::open("/proc/self/statm").ok()?, [0; 128]);
-        let length = file.read(&mut text).ok()?;
-        let pages: usize = str::from_utf8(&text[..length]).ok()?.split(' ').nth(1)?.parse().ok()?;
         let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
         // SAFETY: `limit` is writable. A failure leaves it unlimited.
         unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) };
-        Some(Self {
-            resident: pages * super::page_size(),
-            descriptors: file.as_raw_fd() as usize,
-            descriptor_limit: limit.rlim_cur.try_into().unwrap_or(usize::MAX),
-        })
+        let descriptor_limit = limit.rlim_cur.try_into().unwrap_or(usize::MAX);
+        let (mut file, mut text) = match std::fs::File::open("/proc/self/statm") {
+            Err(error) if error.raw_os_error() == Some(libc::EMFILE) => {
+                return Some(Self { resident: 0, descriptors: descriptor_limit, descriptor_limit });
+            }
+            opened => (opened.ok()?, [0; 128]),
+        };
+        let length = file.read(&mut text).ok()?;
+        let pages: usize = str::from_utf8(&text[..length]).ok()?.split(' ').nth(1)?.parse().ok()?;
+        // The size of this directory is the count, or zero before Linux 6.2. A new descriptor is the lowest free.
+        let descriptors =
+            (std::fs::metadata("/proc/self/fd").ok()?.len() as usize).max(file.as_raw_fd() as usize);
+        Some(Self { resident: pages * super::page_size(), descriptors, descriptor_limit })
     }
 
     #[cfg(not(target_os = "linux"))]

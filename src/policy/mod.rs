@@ -42,6 +42,10 @@ const OFF_HEAP_HEADROOM: usize = 32 << 20;
 /// New off-heap bytes make a young collection due when they pass Eden's capacity, or this if that is less.
 /// A few large buffers would otherwise age every young object in no time.
 const LEAST_FRESH_OFF_HEAP: usize = 4 << 20;
+/// A weak table lets go of an entry only after the marking that found its key dead. With its value and its
+/// share of the spare capacity, an entry is seldom more than this many times its ephemeron. Too high a guess
+/// only brings the next marking forward, at a cost in proportion to the entries that died.
+const HELD_PER_EPHEMERON: usize = 16;
 /// With a pause goal, a collection falls due when one thread has dirtied this many cards, which take about
 /// half a millisecond to scan.
 const CARDS_IN_SHORT_PAUSES: usize = 16 << 10;
@@ -252,13 +256,16 @@ impl Policy {
         is_thrashing.then(|| OutOfMemory::overhead(live, max_size))
     }
 
-    fn after_marking(&mut self, Census { live, owned }: Census, now: Occupancy, found_garbage: bool) {
+    fn after_marking(&mut self, census: Census, now: Occupancy, found_garbage: bool) {
+        // If this earned headroom, more keys would die before the next marking, and so on without bound.
+        let leaving = census.live.min(census.cleared_ephemerons.saturating_mul(HELD_PER_EPHEMERON));
+        let (live, owned) = (census.live - leaving, census.owned);
         (self.live, self.used_after_marking, self.promoted_share) = (live, now.old.used, 0.0);
         self.pacer = Pacer::default();
         self.housekeeping.after_marking(now.old.used, found_garbage);
         // Gaps that are too small to use, and what was promoted during a cycle, may take only half the room.
         let capacity = sizing::old_capacity(&self.settings, self.old_capacity, live);
-        self.old_capacity = capacity.max(now.old_taken() + capacity.saturating_sub(live) / 2);
+        self.old_capacity = (capacity + leaving).max(now.old_taken() + capacity.saturating_sub(live) / 2);
         // Marking costs by live objects, so at least as many off-heap bytes must pay for the next.
         self.plan.old_off_heap_limit = owned.saturating_add(owned.max(live).max(OFF_HEAP_HEADROOM));
         self.resize(now.old.footprint);

@@ -21,6 +21,7 @@ pub(super) struct Edge<'gc>(Address, PhantomData<(&'gc (), *const ())>);
 impl<'gc> Edge<'gc> {
     /// When `key` dies, `ticket` is posted to `inbox`. Until then `value` stays alive.
     #[inline]
+    #[track_caller]
     pub fn new<K: ?Sized + Pointee>(
         m: &'gc Mutator,
         key: Gc<'gc, K>,

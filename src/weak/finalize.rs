@@ -104,6 +104,7 @@ impl<'gc, H: Trace> FinalizationQueue<'gc, H> {
     /// # Errors
     ///
     /// If the heap is out of memory. The queue is unchanged.
+    #[track_caller]
     pub fn try_register<T: ?Sized + Pointee>(
         &self,
         m: &'gc Mutator,

@@ -68,6 +68,7 @@ impl<'gc> InternSet<'gc, str> {
     ///
     /// If the heap is out of memory.
     #[inline]
+    #[track_caller]
     pub fn try_intern(&self, m: &'gc Mutator, text: &str) -> Result<Gc<'gc, str>, OutOfMemory> {
         self.try_intern_with(m, text, |known| known == text, || Gc::try_from_str(m, text))
     }
@@ -135,6 +136,7 @@ impl<'gc, T: ?Sized + Pointee> InternSet<'gc, T> {
     ///
     /// If the heap is out of memory, or `make` says so.
     #[inline]
+    #[track_caller]
     pub fn try_intern_with(
         &self,
         m: &'gc Mutator,

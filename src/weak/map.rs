@@ -103,6 +103,7 @@ impl<'gc, K: ?Sized + Pointee, V: Trace> WeakMap<'gc, K, V> {
     /// # Errors
     ///
     /// If the heap is out of memory. The map is unchanged.
+    #[track_caller]
     pub fn try_insert(
         &self,
         m: &'gc Mutator,
@@ -147,6 +148,7 @@ impl<'gc, K: ?Sized + Pointee, V: Trace> WeakMap<'gc, K, V> {
         Ok(value)
     }
 
+    #[track_caller]
     fn put(
         &self,
         m: &'gc Mutator,

@@ -45,6 +45,7 @@ impl<'gc, T: ?Sized + Pointee> Weak<'gc, T> {
     ///
     /// If the heap is out of memory.
     #[inline]
+    #[track_caller]
     pub fn try_new(m: &'gc Mutator, target: Gc<'gc, T>) -> Result<Self, OutOfMemory> {
         Ok(Self(Edge::new(m, target, None, None, Gc::number(target))?, PhantomData))
     }

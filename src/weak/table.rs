@@ -80,6 +80,7 @@ impl<'gc> WeakTable<'gc, ()> {
 impl<'gc, X: Trace> WeakTable<'gc, X> {
     /// An ephemeron that reports to this table, once it has been added under `KeyHash::from_bits(ticket)`.
     #[inline]
+    #[track_caller]
     pub fn ephemeron<K: ?Sized + Pointee>(
         &self,
         m: &'gc Mutator,

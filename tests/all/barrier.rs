@@ -211,3 +211,22 @@ fn a_slot_written_many_times_is_updated_once() {
         assert!(Gc::ptr_eq(holder.get(m).next.get().unwrap(), target.get(m)));
     });
 }
+
+#[test]
+fn a_large_array_at_the_start_of_an_element_keeps_its_outside_cells() {
+    type Cells<'gc> = Vec<GcCell<Option<Gc<'gc, u64>>>>;
+    #[derive(Trace)]
+    #[repr(C)]
+    struct Row<'gc>([Cells<'gc>; 100], Cells<'gc>);
+
+    heap_with("-XX:MaxTenuringThreshold=0").enter(|m| {
+        let cells = || (0..200).map(|_| GcCell::new(None)).collect();
+        let rows = m.root(Gc::from_fn(m, 1, |_| Row(std::array::from_fn(|_| cells()), cells())));
+        for index in [99, 50, 0] {
+            rows.get(m)[0].0[index][100].set(m, Some(Gc::new(m, 42)));
+            m.collect_minor();
+            litter(m);
+            assert_eq!(rows.get(m)[0].0[index][100].get().as_deref(), Some(&42));
+        }
+    });
+}

@@ -260,3 +260,41 @@ fn bytes_that_promoted_objects_own_make_a_full_collection_due() {
         m.collect_minor();
     });
 }
+
+#[test]
+fn a_short_object_may_be_aligned_across_two_regions() {
+    #[derive(Trace)]
+    #[repr(align(262144))]
+    struct Aligned;
+
+    heap_with("").enter(|m| {
+        let kept = m.root(Gc::with_header(m, Aligned, &[1_u8; 100]));
+        make_old(m);
+        let objects: usize = m.histogram().types().iter().map(|it| it.count).sum();
+        assert_eq!((objects, &kept.get(m).slice), (1, &[1; 100][..]));
+    });
+}
+
+#[test]
+fn no_object_is_put_in_the_padding_of_another() {
+    #[derive(Trace)]
+    #[repr(align(1024))]
+    struct Aligned;
+
+    heap_with("").enter(|m| {
+        let kept = m.root(Gc::with_header(m, Aligned, &[1_u8]));
+        make_old(m);
+        m.collect_full();
+        let padded = address_of(&*kept.get(m))..address_of(&*kept.get(m)) + size_of_val(&*kept.get(m));
+        assert!((0..1000).all(|_| !padded.contains(&address_of(&*Gc::new_fixed(m, 0_u64)))));
+    });
+}
+
+#[test]
+fn an_odd_allowance_leaves_objects_aligned() {
+    heap_with("-Xmx8m -Xmn4m -XX:OverflowAllowance=100001").enter(|m| {
+        while Gc::try_new(m, 1_u64).is_ok() {}
+        Gc::from_fn(m, 4 << 20, |_| 0_u8);
+        assert!(address_of(&*Gc::new(m, 5_u64)).is_multiple_of(8));
+    });
+}

@@ -17,7 +17,7 @@ use crate::collect::ledger::Ledger;
 use crate::collect::parallel::Worker;
 use crate::collect::young::Findings;
 use crate::collect::{Collector, Pause};
-use crate::object::{Ephemeron, Object, Scanner};
+use crate::object::{Body, Ephemeron, Object, Scanner};
 use crate::space::{REGION, Region, Spaces, State};
 use crate::trace::Tracer;
 
@@ -137,6 +137,7 @@ impl Cycle {
                     }
                 }
             }
+            Self::Sweeping(sweep) => sweep.census.owned += found.owned[0],
             Self::Evacuating(evacuation) => evacuation.add(&found.incoming),
             _ => {}
         }
@@ -295,7 +296,7 @@ impl Collector {
             }
             Cycle::Sweeping(sweep) => {
                 // SAFETY: the world is stopped, and nothing is swept while there are any.
-                if unsafe { clear_some(&mut sweep.ephemerons, BATCH) } {
+                if unsafe { sweep.clear_some(BATCH) } {
                     *work += BATCH * size_of::<[usize; 5]>();
                 } else if let Some(region) = sweep.unswept.pop() {
                     *work += SWEEP_WORK;
@@ -344,34 +345,43 @@ impl Collector {
         unswept.iter().for_each(|region| region.set_state(region.state() | State::UNSWEPT));
         self.ledger.clean_cards_of_the_dead();
         // SAFETY: the world is stopped.
-        cycle.young_ephemerons.iter().for_each(|&ephemeron| unsafe { clear_if_dead(ephemeron) });
-        let census = Census { live: cycle.marker.marked, owned: cycle.marker.owned };
-        let mut ephemerons = mem::take(cycle.marker.ephemerons());
+        cycle.young_ephemerons.iter().for_each(|&ephemeron| _ = unsafe { clear_if_dead(ephemeron) });
+        let census = Census { live: cycle.marker.marked, owned: cycle.marker.owned, cleared_ephemerons: 0 };
+        let ephemerons = mem::take(cycle.marker.ephemerons());
+        let mut sweep = Box::new(Sweep { ephemerons, unswept, swept: Vec::new(), census });
         // SAFETY: as above.
-        unsafe { clear_some(&mut ephemerons, CLEARED_AT_ONCE) };
-        self.cycle = Cycle::Sweeping(Box::new(Sweep { ephemerons, unswept, swept: Vec::new(), census }));
+        unsafe { sweep.clear_some(CLEARED_AT_ONCE) };
+        self.cycle = Cycle::Sweeping(sweep);
     }
 }
 
-/// Decides up to `count` of those that are left, and returns false if there were none.
-///
-/// # Safety
-///
-/// As for [`clear_if_dead`].
-unsafe fn clear_some(ephemerons: &mut Ephemerons, count: usize) -> bool {
-    let undecided = std::iter::from_fn(|| ephemerons.next_undecided()).take(count);
-    // SAFETY: the caller's promise.
-    undecided.map(|ephemeron| unsafe { clear_if_dead(ephemeron) }).count() > 0
+impl Sweep {
+    /// Decides up to `count` of the ephemerons that are left, and returns false if there were none.
+    ///
+    /// # Safety
+    ///
+    /// As for [`clear_if_dead`].
+    unsafe fn clear_some(&mut self, count: usize) -> bool {
+        let mut had_any = false;
+        for ephemeron in std::iter::from_fn(|| self.ephemerons.next_undecided()).take(count) {
+            had_any = true;
+            // SAFETY: the caller's promise.
+            if unsafe { clear_if_dead(ephemeron) } {
+                self.census.cleared_ephemerons += Ephemeron::SHAPE.fixed;
+            }
+        }
+        had_any
+    }
 }
 
+/// Returns whether it did.
+///
 /// # Safety
 ///
 /// The world is stopped, no worker is running, and nothing has been swept since the remark.
-unsafe fn clear_if_dead(ephemeron: Ephemeron) {
+unsafe fn clear_if_dead(ephemeron: Ephemeron) -> bool {
     // SAFETY: the caller's promise, by which a key is still an object.
     unsafe {
-        if ephemeron.get().key.is_some_and(|key| Object::at(key).awaits_sweep()) {
-            ephemeron.clear();
-        }
+        ephemeron.get().key.filter(|&key| Object::at(key).awaits_sweep()).map(|_| ephemeron.clear()).is_some()
     }
 }

@@ -42,7 +42,7 @@ impl Collector {
         let workers = team.trace(&mut marker, |leader| leader.scanned > WORTH_SHARING, || true, recruit);
         pause.end_phase("Mark live objects");
         // SAFETY: the helpers have finished.
-        unsafe { ephemerons::resolve(&mut marker) };
+        marker.cleared_ephemerons = unsafe { ephemerons::resolve(&mut marker) };
         pause.end_phase("Process weak references and destructors");
         (marker, workers)
     }
@@ -85,6 +85,7 @@ impl Collector {
         let owned = [self.ledger.hints.old_bytes(), self.ledger.hints.young_bytes()];
         let census = Census {
             live: marker.marked,
+            cleared_ephemerons: marker.cleared_ephemerons,
             owned: owned.into_iter().fold(marker.owned, usize::saturating_add),
         };
         let (young, promoted) = if is_cramped { (0, young) } else { (young, 0) };

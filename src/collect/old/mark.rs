@@ -36,6 +36,8 @@ pub(crate) struct Marker {
     /// Bytes of marked objects, and how many of those had to be looked through.
     pub(super) marked: usize,
     pub(super) scanned: usize,
+    /// Bytes of the ephemerons that a full collection went on to clear.
+    pub(super) cleared_ephemerons: usize,
 }
 
 impl Marker {
@@ -52,6 +54,7 @@ impl Marker {
             owned: 0,
             marked: 0,
             scanned: 0,
+            cleared_ephemerons: 0,
         }
     }
 

@@ -22,4 +22,6 @@ pub(crate) struct Census {
     pub live: usize,
     /// What that owns off-heap.
     pub owned: usize,
+    /// The part of `live` that is ephemerons whose keys have died.
+    pub cleared_ephemerons: usize,
 }

@@ -35,10 +35,14 @@ impl Scavenger<'_> {
     }
 
     /// Its garbage would be promoted with it, so three quarters of the region must be likely to be alive.
+    /// Holes come first, or the old generation would grow while they stay empty.
     fn is_worth_promoting_whole(&mut self, region: Region) -> bool {
         let has_been_dense = self.visited >= SAMPLE && self.reached() >= self.visited / 4 * 3;
         self.visited += region.filled().len();
-        self.promotion_age == 0 && region.filled().len() >= REGION / 8 * 7 && has_been_dense
+        self.promotion_age == 0
+            && region.filled().len() >= REGION / 8 * 7
+            && has_been_dense
+            && self.scene.spaces.old.usage().free < SAMPLE
     }
 
     /// Returns whether it stays young, which it does as if it had been copied to the survivor space.

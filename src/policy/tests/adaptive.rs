@@ -79,7 +79,7 @@ fn eden_grows_only_while_objects_would_die_in_it() {
 #[test]
 fn thrashing_fails_only_under_the_overhead_limit() {
     let fails = |flags| {
-        let (mut policy, census) = (policy(flags), Census { live: 1020 * MIB, owned: 0 });
+        let (mut policy, census) = (policy(flags), Census { live: 1020 * MIB, ..Census::default() });
         let sample = Sample { pause: 99 * MILLISECOND, running: MILLISECOND, ..Sample::default() };
         (0..9)
             .find_map(|_| policy.after_full([old(census.live); 2], census, Cause::AllocationFailure, sample))
@@ -135,7 +135,8 @@ fn housekeeping(marking_takes: Duration) -> (Duration, usize) {
         if now.cycle == CyclePhase::Marking {
             let time = policy.slice(now, (0, 0), Duration::ZERO).time.min(marking_takes - marked);
             (spent, marked) = (spent + time, marked + time);
-            let census = (marked == marking_takes).then_some(Census { live: now.old.used, owned: 0 });
+            let census =
+                (marked == marking_takes).then_some(Census { live: now.old.used, ..Census::default() });
             policy.after_slice(now, 0, time, census);
             if census.is_some() {
                 (now.cycle, markings) = (CyclePhase::Idle, markings + 1);
