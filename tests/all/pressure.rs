@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use tenure::{Gc, GcMap, GcVec, Mutator};
 
 use crate::fixtures::{Counted, Drops, after_each_move, in_each_heap, make_old};
-use crate::load::{COLLECTORS, KIB, MIB, finish_cycles, heap};
+use crate::load::{COLLECTORS, EAGER, KIB, MIB, finish_cycles, heap};
 
 #[test]
 fn added_pressure_follows_its_object_until_that_dies() {
@@ -73,6 +73,19 @@ fn text() -> String {
 fn off_heap_after_a_young_collection(m: &mut Mutator) -> usize {
     m.collect_minor();
     m.stats().off_heap
+}
+
+#[test]
+fn what_is_promoted_during_a_cycle_stays_counted() {
+    for flags in EAGER {
+        heap(&format!("-XX:MaxTenuringThreshold=0 {flags}")).enter(|m| {
+            let mut owners = Vec::new();
+            for count in 1..=20 {
+                owners.push(m.root(Gc::new(m, text())));
+                assert_eq!(off_heap_after_a_young_collection(m), count * OWNED, "{flags}");
+            }
+        });
+    }
 }
 
 #[test]

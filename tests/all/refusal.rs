@@ -3,8 +3,37 @@
 
 use tenure::{Gc, OutOfMemoryKind};
 
-use crate::load::{COLLECTORS, KIB, heap};
+use crate::load::{COLLECTORS, KIB, MIB, assert_intact, churn, heap, keep, try_keep};
 use crate::process::alone;
+
+fn fails_and_recovers() {
+    for flags in COLLECTORS {
+        heap(&format!("-Xmx4g {flags}")).enter(|m| {
+            let kept = keep(m, 1000, KIB);
+            for size in [8 * KIB, 100 * KIB, 3 * MIB] {
+                let error = try_keep(m, 1024 * MIB / size, size).unwrap_err();
+                assert_eq!(error.kind(), OutOfMemoryKind::System, "{flags} {size}: {error}");
+                assert!(error.to_string().contains("ulimit"), "{error}");
+                m.safepoint();
+                let again = keep(m, 12 * MIB / size, size);
+                churn(m, 8 * MIB, size);
+                assert_intact(m, &again, 12 * MIB / size, size);
+            }
+            assert_intact(m, &kept, 1000, KIB);
+        });
+    }
+}
+
+#[test]
+fn a_limit_on_address_space_is_an_error_that_the_heap_recovers_from() {
+    // Each of glibc's arenas would take 64 MiB of it, and their number depends on the machine.
+    alone("ulimit -v 200000 && export MALLOC_ARENA_MAX=1", fails_and_recovers);
+}
+
+#[test]
+fn a_limit_on_data_is_an_error_that_the_heap_recovers_from() {
+    alone("ulimit -d 100000", fails_and_recovers);
+}
 
 #[test]
 fn a_collection_finishes_when_there_is_no_memory_to_copy_to() {
@@ -26,5 +55,17 @@ fn a_collection_finishes_when_there_is_no_memory_to_copy_to() {
                 assert!(blocks.borrow(m).iter().all(|(number, block)| **block == [*number; KIB]), "{flags}");
             });
         }
+    });
+}
+
+#[test]
+fn reserve_promises_only_what_the_system_gives() {
+    alone("ulimit -d 100000", || {
+        heap("-Xmx4g").enter(|m| {
+            assert_eq!(m.reserve(200 * MIB).unwrap_err().kind(), OutOfMemoryKind::System);
+            let most = (1..100).rev().map(|size| size * MIB).find(|&size| m.reserve(size).is_ok()).unwrap();
+            assert!(most >= 16 * MIB, "{} MiB", most / MIB);
+            (0..most / (8 * KIB)).for_each(|_| _ = Gc::new(m, [0_u8; 8 * KIB - 8]));
+        });
     });
 }

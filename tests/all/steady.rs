@@ -77,3 +77,12 @@ fn mark_sweep_stays_flat_with_time_to_spare() {
 fn g1_stays_flat_with_time_to_spare() {
     alone("true", || assert_flat_with_time_to_spare("-XX:+UseG1GC", true));
 }
+
+#[test]
+fn g1_stays_flat_and_never_falls_back() {
+    alone("true", || {
+        let laps = laps("-XX:+UseG1GC");
+        assert_only_short_pauses(&laps);
+        assert!(laps.iter().all(|lap| lap.mixed_pauses > 0));
+    });
+}

@@ -2,6 +2,9 @@
 #![cfg(all(target_os = "linux", not(tenure_asan)))]
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::env;
+use std::fs::File;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -59,6 +62,28 @@ fn memory_behind_old_objects_is_freed() {
                 }
             });
             assert_peak_is_small(flags);
+        }
+    });
+}
+
+#[test]
+fn dead_files_are_closed_before_descriptors_run_out() {
+    alone("ulimit -n 1024", || {
+        let path = env::current_exe().unwrap();
+        for flags in COLLECTORS {
+            for age in ["", "-XX:MaxTenuringThreshold=0", "-XX:PretenureSizeThreshold=1"] {
+                heap(&format!("{flags} {age}")).enter(|m| {
+                    let mut in_use = m.root(VecDeque::<Gc<File>>::new());
+                    for count in 0..5000 {
+                        let file = File::open(&path);
+                        let file =
+                            file.unwrap_or_else(|error| panic!("{flags} {age}: file {count}: {error}"));
+                        in_use.borrow_mut(m).push_front(Gc::new(m, file));
+                        in_use.borrow_mut(m).truncate(100);
+                        m.safepoint();
+                    }
+                });
+            }
         }
     });
 }

@@ -1,7 +1,7 @@
 //! What a program that forgets its safepoints is told.
 #![cfg(all(target_os = "linux", not(tenure_asan)))]
 
-use tenure::{Gc, GcVec, Mutator};
+use tenure::{Gc, GcMap, GcVec, Mutator};
 
 use crate::load::{KIB, MIB, churn, filler, heap};
 use crate::process::output_of;
@@ -19,13 +19,14 @@ fn warnings_of(body: impl FnOnce()) -> Option<Vec<String>> {
 #[test]
 fn a_forgotten_safepoint_gets_one_warning_with_the_line_that_allocates() {
     type Allocate = fn(&Mutator);
-    let allocations: [(u32, Allocate); 6] = [
+    let allocations: [(u32, Allocate); 7] = [
         (line!(), |m| _ = Gc::new(m, [0_u8; KIB])),
         (line!(), |m| _ = Gc::new_fixed(m, [0_u8; KIB])),
         (line!(), |m| _ = Gc::from_str(m, &filler(100 * KIB))),
         (line!(), |m| _ = Gc::from_fn(m, 4, |_| [0_u8; KIB])),
         (line!(), |m| _ = Gc::from_iter(m, [[0_u8; KIB]])),
         (line!(), |m| GcVec::new().push(m, [0_u8; KIB])),
+        (line!(), |m| _ = GcMap::new().insert(m, 1, [0_u8; KIB])),
     ];
     let forget = |m: &mut Mutator, allocate: Allocate| {
         for _ in 0..2 {
