@@ -18,7 +18,7 @@ pub(crate) struct Roots<'a> {
 pub(crate) struct Pause<'a> {
     pub(super) spaces: &'a Spaces,
     pub(super) roots: &'a [Roots<'a>],
-    pub(super) doomed: Doomed,
+    pub doomed: Doomed,
     phases: Vec<(&'static str, Duration)>,
     phase_started: Instant,
 }

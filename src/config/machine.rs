@@ -21,10 +21,25 @@ impl Machine {
             let limit = cgroup_limit(&groups, |file| fs::read_to_string(file).ok());
             Machine {
                 memory: physical_memory().into_iter().chain(limit).min().unwrap_or(4 << 30),
-                processors: thread::available_parallelism().map_or(1, NonZero::get),
+                processors: thread::available_parallelism().map_or(1, NonZero::get).min(affordable_threads()),
             }
         })
     }
+}
+
+/// The C library may reserve 64 MiB of address space for each thread that calls `malloc`. Under `ulimit -v`,
+/// helpers may take a quarter of the limit in that way.
+#[cfg(unix)]
+fn affordable_threads() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: `limit` is writable. A failure leaves it unlimited.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    usize::try_from(limit.rlim_cur / (256 << 20)).unwrap_or(usize::MAX).max(1)
+}
+
+#[cfg(not(unix))]
+fn affordable_threads() -> usize {
+    usize::MAX
 }
 
 /// The tightest memory limit on the control groups listed in `groups`, or on any group above them.

@@ -39,7 +39,7 @@ pub(super) struct Aftermath {
     pub record: Record,
     pub doomed: Doomed,
     pub has_finished_marking: bool,
-    /// There is no room to go on, and a full collection has not been tried.
+    /// There is no room to go on, and another collection, a full one, may make some.
     pub needs_full: bool,
     /// The most bytes to give back to the system.
     pub trim: usize,
@@ -131,7 +131,7 @@ impl Driver {
                 self.slice(heap, pause, (growth, young.promoted_owned), stop.deadline, &mut record)
             }
         };
-        let needs_full = self.secure_room(heap, &mut record);
+        let needs_full = self.secure_room(heap, &mut record, pause.doomed.count() > 0);
         self.verify(pause, settings.verify_after_gc, "after a collection");
         self.inspect(heap, pause, stop.inspector, kind);
         let doomed;
@@ -208,7 +208,7 @@ impl Driver {
     }
 
     /// Sees to it that the program can fill Eden again. Returns whether that takes a full collection first.
-    fn secure_room(&mut self, heap: &Shared, record: &mut Record) -> bool {
+    fn secure_room(&mut self, heap: &Shared, record: &mut Record, has_doomed: bool) -> bool {
         let (spaces, max_size) = (&heap.spaces, heap.config.settings().max_size);
         // A quarter of each region may go unused, and allocation goes on a little before the next safepoint.
         let promise = |policy: &Policy| spaces.pool.promise_regions(policy.plan.eden / (REGION / 4 * 3) + 2);
@@ -222,7 +222,8 @@ impl Driver {
         while let Err(error) = promise(&self.policy) {
             if !self.policy.halve_young() {
                 heap.refusal.set(Some(OutOfMemory::system(self.policy.plan.eden, &error)));
-                break;
+                // Destructors hold the regions of the dead until after the pause.
+                return has_doomed;
             }
         }
         if spaces.old.usage().footprint + self.policy.plan.eden > max_size + HUGE_PAGE {

@@ -136,13 +136,17 @@ impl Policy {
             }
             (Some(percent), _) => now.old.used * 100 > old_capacity * usize::from(percent),
             (None, _) => {
-                // It starts early enough to leave itself a third of the room that the live data does.
-                let reserve = old_limit.saturating_sub(self.live) / 3;
+                let reserve = self.reserve();
                 let is_near_limit = now.old.footprint + reserve.min(self.usual_runway()) > old_limit;
                 now.old_taken() > old_capacity || (is_near_limit && self.has_grown_by(now, reserve / 4))
             }
         };
         self.is_sliced() && (self.settings.scavenge_a_lot || self.old_cause(now, is_full).is_some())
+    }
+
+    /// A cycle starts early enough to leave itself a third of the room that the live data does.
+    fn reserve(&self) -> usize {
+        self.plan.old_limit.saturating_sub(self.live) / 3
     }
 
     fn old_cause(&self, now: Occupancy, is_full: bool) -> Option<Cause> {
@@ -210,7 +214,9 @@ impl Policy {
             }
             CyclePhase::Marking if self.housekeeping.give_up_if_spent() => OldAction::CancelCycle,
             // Evacuation is worth finishing, unless the old generation fills up again meanwhile.
-            CyclePhase::Evacuating if is_needed && self.has_grown_by(now, self.usual_runway()) => {
+            CyclePhase::Evacuating
+                if is_needed && self.has_grown_by(now, self.usual_runway().min(self.reserve())) =>
+            {
                 OldAction::CancelCycle
             }
             _ => OldAction::Continue,

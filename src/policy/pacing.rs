@@ -19,14 +19,21 @@ pub struct Pacer {
     /// What the last growth added to it.
     charged: f64,
     tolerated: f64,
+    /// The debt beyond that which the maximum heap size has room for.
+    deferrable: f64,
     halvings: u32,
 }
 
 impl Pacer {
-    /// `work` is to be done before either of `runways` is used up.
-    pub fn new(work: usize, runways: [usize; 2]) -> Self {
+    /// `work` is to be done before either of `runways` is used up. The first could be `spare` longer.
+    pub fn new(work: usize, runways: [usize; 2], spare: usize) -> Self {
         let rates = runways.map(|runway| work as f64 / runway.max(1) as f64);
-        Self { rates, tolerated: work as f64 * TOLERATED_DEBT, ..Self::default() }
+        Self {
+            rates,
+            tolerated: work as f64 * TOLERATED_DEBT,
+            deferrable: spare as f64 * rates[0],
+            ..Self::default()
+        }
     }
 
     pub fn grew(&mut self, in_heap: usize, off_heap: usize) {
@@ -35,9 +42,10 @@ impl Pacer {
     }
 
     /// The work that the next slice must do, however long that takes: what was overdue before the last growth,
-    /// up to twice that growth's part, so that the debt shrinks as fast as it grew.
+    /// up to that growth's part, so that the debt grows no more; and what there is no room to put off.
     pub fn quota(&self) -> usize {
-        (self.debt - self.charged - self.tolerated).min(2.0 * self.charged) as usize
+        let overdue = self.debt - self.tolerated;
+        (overdue - self.charged).min(self.charged).max(overdue - self.deferrable) as usize
     }
 
     pub fn did(&mut self, work: usize) {

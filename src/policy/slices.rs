@@ -78,7 +78,8 @@ impl Policy {
     fn pacer_for(&self, work: usize, now: Occupancy, holes: usize) -> Pacer {
         // Half of the room is for the debt that is tolerated, and for more being alive than last time.
         let room = self.plan.old_limit.saturating_sub(now.old.footprint) + holes / 2;
-        Pacer::new(work, [self.usual_runway().min(room / 2), self.plan.old_off_heap_limit / 4])
+        let runway = self.usual_runway().min(room / 2);
+        Pacer::new(work, [runway, self.plan.old_off_heap_limit / 4], room / 2 - runway)
     }
 
     /// The old generation has grown by `growth`, in the heap and off it, and the pause has taken `elapsed`.

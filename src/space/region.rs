@@ -248,8 +248,11 @@ impl Region {
     /// No other thread is using its record.
     pub unsafe fn clear_tables(self) {
         self.clear_marks();
-        // SAFETY: the caller's promise.
-        unsafe { self.starts.clear(self.filled()) }
+        // A large object has no start, and clearing would make that page of the record resident.
+        if self.large.get() == 0 {
+            // SAFETY: the caller's promise.
+            unsafe { self.starts.clear(self.filled()) }
+        }
     }
 
     /// Clears its cards too, for the end of its heap.

@@ -26,8 +26,7 @@ fn fails_and_recovers() {
 
 #[test]
 fn a_limit_on_address_space_is_an_error_that_the_heap_recovers_from() {
-    // Each of glibc's arenas would take 64 MiB of it, and their number depends on the machine.
-    alone("ulimit -v 200000 && export MALLOC_ARENA_MAX=1", fails_and_recovers);
+    alone("ulimit -v 200000", fails_and_recovers);
 }
 
 #[test]
@@ -66,6 +65,38 @@ fn reserve_promises_only_what_the_system_gives() {
             let most = (1..100).rev().map(|size| size * MIB).find(|&size| m.reserve(size).is_ok()).unwrap();
             assert!(most >= 16 * MIB, "{} MiB", most / MIB);
             (0..most / (8 * KIB)).for_each(|_| _ = Gc::new(m, [0_u8; 8 * KIB - 8]));
+        });
+    });
+}
+
+#[test]
+fn one_safepoint_recovers_from_objects_with_destructors() {
+    alone("ulimit -d 100000", || {
+        heap("-Xmx4g").enter(|m| {
+            for _ in 0..4 {
+                let mut kept = Vec::with_capacity(100 * KIB);
+                while let Ok(object) = Gc::try_new(m, ([0_u8; KIB], String::new())) {
+                    kept.push(m.root(object));
+                    m.safepoint();
+                }
+                assert!(kept.len() > 16 * KIB, "{}", kept.len());
+                drop(kept);
+                m.safepoint();
+            }
+        });
+    });
+}
+
+#[test]
+fn marking_finishes_when_there_is_no_memory_to_list_what_one_vector_holds() {
+    alone("ulimit -d 100000", || {
+        heap("-Xmx4g").enter(|m| {
+            let mut numbers = m.root(Vec::<Gc<usize>>::with_capacity(6 * MIB));
+            while let Ok(number) = Gc::try_new(m, numbers.borrow(m).len()) {
+                numbers.borrow_mut(m).push(number);
+            }
+            m.collect_full();
+            assert!(numbers.borrow(m).iter().enumerate().all(|(index, number)| index == **number));
         });
     });
 }

@@ -23,7 +23,7 @@ struct Lap {
 
 /// Runs four laps, and checks what holds in every mode.
 fn laps(flags: &str) -> [Lap; 4] {
-    heap(&format!("-Xmx8m -Xmn512k {flags}")).enter(|m| {
+    heap(&format!("-Xmx8m -Xmn256k {flags}")).enter(|m| {
         let mut ring = Ring::new(m, LIVE);
         let cycles = |stats: tenure::HeapStats| stats.mark_sweep_cycles + stats.full_collections;
         let laps = [(); 4].map(|()| {

@@ -27,6 +27,9 @@ const TIME_PER_DESTRUCTOR: Duration = Duration::from_nanos(40);
 /// Work is counted in bytes marked. Sweeping a region reads only its tables.
 const SWEEP_WORK: usize = REGION / 16;
 
+/// Regions. Each takes under a microsecond.
+const UNDONE_PER_STEP: usize = 16;
+
 /// The remark itself clears this many ephemerons, in about a tenth of a millisecond. Unless a program has
 /// more, its weak tables and finalization queues hear of a death in the same pause as its weak pointers.
 const CLEARED_AT_ONCE: usize = 8 << 10;
@@ -327,7 +330,7 @@ impl Collector {
                 CycleStep::Rebuild
             }),
             Cycle::Unmarking(_) | Cycle::Releasing(_) => {
-                self.cycle.undo_some(pause.spaces);
+                _ = (0..UNDONE_PER_STEP).all(|_| self.cycle.undo_some(pause.spaces));
                 Some(CycleStep::Sweep)
             }
         }

@@ -192,3 +192,24 @@ fn a_trait_object_comes_back_as_one() {
         });
     });
 }
+
+#[test]
+fn the_entries_of_dead_keys_earn_the_heap_no_room_to_grow() {
+    let by_cycle = |m: &mut Mutator| {
+        let cycles = m.stats().mark_sweep_cycles;
+        while m.collect_for(std::time::Duration::from_secs(1)) || m.stats().mark_sweep_cycles < cycles + 1 {}
+    };
+    let by_full: fn(&mut Mutator) = Mutator::collect_full;
+    for collect in [by_full, by_cycle] {
+        heap_with("-Xms1m -Xmn256k -XX:MinHeapFreeRatio=50 -XX:MaxTenuringThreshold=0").enter(|m| {
+            let queue = m.root(FinalizationQueue::<u64>::new());
+            let keys = m.root(Gc::from_fn(m, 30_000, |number| Gc::new(m, number)));
+            keys.get(m).iter().for_each(|&key| _ = queue.borrow(m).register(m, key, 0));
+            m.collect_minor();
+            drop(keys);
+            collect(m);
+            let old = m.stats().old;
+            assert!(old.used > 2 << 20 && old.capacity < old.used / 2 * 3, "{old:?}");
+        });
+    }
+}
