@@ -2,9 +2,9 @@ use std::cell::OnceCell;
 use std::convert::Infallible;
 use std::fmt;
 
-use super::{position, trace_cell};
+use super::position;
 use crate::mutator::Mutator;
-use crate::trace::{Trace, Visitor, owned_bytes};
+use crate::trace::{Trace, Visitor, owned_bytes, visit_mutable};
 
 /// A `OnceCell` that may hold pointers: it is written once, and then lends `&T` with no guard.
 ///
@@ -61,7 +61,8 @@ impl<T: Trace> GcOnceCell<T> {
     #[inline]
     pub fn set(&self, m: &Mutator, mut value: T) -> Result<(), T> {
         if self.get().is_none() {
-            m.barrier(position(self), &mut value);
+            // Whatever its pointers are now: it may bring cells, whose owner only a scan can record.
+            m.barrier_for_any::<T>(position(self));
             m.recharge(position(self), 0, owned_bytes::<T, true>(&mut value));
         }
         self.0.set(value)
@@ -121,9 +122,11 @@ unsafe impl<T: Trace> Trace for GcOnceCell<T> {
     #[inline]
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {
         // An empty cell is reported too: outside the heap, that is how a later store finds its owner.
-        trace_cell::<Option<T>, V>(position(self), &mut None, visitor);
+        if T::NEEDS_TRACE {
+            visitor.cell(position(self));
+        }
         if let Some(value) = self.get_mut() {
-            visitor.visit(value);
+            visit_mutable(visitor, value);
         }
     }
 }

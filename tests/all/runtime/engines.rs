@@ -214,6 +214,32 @@ fn a_once_cell_keeps_what_is_stored_after_it_grew_old() {
 }
 
 #[test]
+fn a_large_array_stored_in_an_old_once_cell_is_scanned_whole() {
+    in_each_heap(|m| {
+        let cell = m.root(Gc::new(m, GcOnceCell::<[Gc<usize>; 1000]>::new()));
+        move_everything(m);
+        cell.get(m).set(m, std::array::from_fn(|index| Gc::new(m, index))).unwrap();
+        after_each_move(m, |m| assert!(cell.get(m).get().unwrap().iter().map(|it| **it).eq(0..1000)));
+    });
+}
+
+#[test]
+fn a_cell_stored_in_a_once_cell_outside_the_heap_finds_its_owner() {
+    #[derive(Trace)]
+    #[repr(C)]
+    struct Padded<'gc>([u64; 100], GcCell<Option<Text<'gc>>>, [u64; 100]);
+
+    in_each_heap(|m| {
+        let owner = m.root(Gc::new(m, Box::new(GcOnceCell::<Padded>::new())));
+        move_everything(m);
+        let padded =
+            Gc::as_ref(owner.get(m)).get_or_init(m, || Padded([0; 100], GcCell::new(None), [0; 100]));
+        padded.1.set(m, Some(Gc::from_str(m, "young")));
+        after_each_move(m, |m| assert_eq!(owner.get(m).get().unwrap().1.get().unwrap(), "young"));
+    });
+}
+
+#[test]
 fn mapped_guards_keep_the_borrow_and_pass_the_barrier() {
     type Words<'gc> = (u8, Vec<Text<'gc>>);
 
