@@ -1,6 +1,7 @@
 //! Seeing an object as its first field, as a subclass is seen as its base class.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::ops::Deref;
 
 use super::{Gc, Pointee};
@@ -11,7 +12,8 @@ use crate::trace::{In, Trace};
 /// The target of a pointer to any object that starts with a `T`. It dereferences to the `T`.
 ///
 /// [`Gc::upcast`] makes one, and [`Gc::downcast`] goes back. It is one word, and reading a field of the
-/// base takes no dispatch. It is not [`Share`](crate::Share), since the rest of the object may not be.
+/// base takes no dispatch. It is neither [`Share`](crate::Share) nor `Sync`, since the rest of the object may
+/// not be.
 ///
 /// ```
 /// use tenure::{Base, Gc, Heap, Trace};
@@ -37,7 +39,8 @@ use crate::trace::{In, Trace};
 /// });
 /// ```
 #[repr(transparent)]
-pub struct Base<T>(T);
+// Were it `Sync`, it could be coerced to a `dyn Debug + Sync`, which is `Share`, and downcast on any thread.
+pub struct Base<T>(T, PhantomData<*const ()>);
 
 /// A type that starts with its base class. `#[trace(base)]` on its first field implements this.
 #[diagnostic::on_unimplemented(

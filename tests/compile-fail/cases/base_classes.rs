@@ -1,5 +1,5 @@
 //! A base class is a first field, and a pointer to one is no pointer to a whole value.
-use tenure::{Base, Gc, Mutator, Trace};
+use tenure::{Base, Gc, Mutator, Trace, coerce};
 
 #[derive(Trace)]
 struct Reordered(#[trace(base)] u8, u64);
@@ -22,6 +22,11 @@ fn as_a_whole<'gc>(derived: Gc<'gc, Derived>) -> Gc<'gc, u8> {
 
 fn shared<'gc>(m: &'gc Mutator, base: Gc<'gc, Base<u8>>) {
     let _ = m.global(base);
+}
+
+/// Another thread could downcast it, and reach the `Cell`.
+fn shared_as_a_trait_object<'gc>(m: &'gc Mutator, base: Gc<'gc, Base<u8>>) {
+    let _ = m.global(coerce!(base => dyn std::fmt::Debug + Sync));
 }
 
 fn main() {}
