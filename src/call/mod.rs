@@ -164,7 +164,8 @@ macro_rules! __make_call {
         $m:ident [$($kept:ident)*] [($callee:expr) $($method:ident $($types:ty),*)?]
         [$(($parameter:ident $temporaries:ident $argument:expr))*]
     ) => {{
-        // SAFETY: what follows keeps the rules of `Site`, which the user's tokens cannot name.
+        // SAFETY: what follows keeps the rules of `Site`, which the user's tokens cannot name. Its
+        // functions are called by path, since a trait in scope could outrank a method that takes `&self`.
         let site = unsafe { $crate::__call::Site::new() };
         $crate::__call::Site::expect_mutator(&raw const $m);
         let held: &$crate::Mutator = $m;
@@ -177,13 +178,13 @@ macro_rules! __make_call {
                 $crate::__make_call!(@$temporaries $parameter.pass(&site, held, $argument)),
             ),)*
             {
-                let kept = site.keep(held, $crate::__nest!($($kept)*));
+                let kept = $crate::__call::Site::keep(&site, held, $crate::__nest!($($kept)*));
                 let call;
-                (call, link) = site.begin(&mut *$m, &mut frame, kept);
+                (call, link) = $crate::__call::Site::begin(&site, &mut *$m, &mut frame, kept);
                 call
             },
         );
-        let result = $crate::__call::Outcome::of(&result).detach(site.during(), result);
+        let result = $crate::__call::Outcome::of(&result).detach($crate::__call::Site::during(&site), result);
         $crate::__nest!($($kept)*) = link.end().attach(&*$m);
         result.attach(&*$m)
     }};

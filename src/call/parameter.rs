@@ -20,10 +20,31 @@ impl<P> Parameter<P> {
 
     /// The type that is expected of the result becomes that of `self`, before `argument` is checked.
     #[inline(always)]
-    pub fn infer(self, argument: P) -> P {
+    pub fn infer(self, argument: P) -> P
+    where
+        P: Passed,
+    {
         argument
     }
 }
+
+/// The parameters that have a `pass` below. For any other, method lookup would go on to the traits in
+/// scope, and give one of those the [`Site`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a parameter of a `#[collects]` function",
+    note = "leave the mutator out of the arguments",
+    note = "if the function is not `#[collects]`, add that, or call it with `carry!`"
+)]
+pub trait Passed {}
+
+#[diagnostic::do_not_recommend]
+impl<T> Passed for Plain<T> {}
+
+#[diagnostic::do_not_recommend]
+impl<T> Passed for Argument<'_, T> {}
+
+#[diagnostic::do_not_recommend]
+impl Passed for Receiver<'_> {}
 
 impl<T> Parameter<Plain<T>> {
     #[inline(always)]

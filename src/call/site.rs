@@ -20,9 +20,9 @@ pub struct Site(());
 impl Site {
     /// # Safety
     ///
-    /// The site is a local of a block that makes one call. Nothing collects from its first argument until
-    /// [`Self::begin`], which comes once. The [`Link`] is not leaked, and nothing but the callee uses the
-    /// mutator before it ends.
+    /// The site is a local of a block that makes one call, and no other code gets at it. Nothing collects
+    /// from its first argument until [`Self::begin`], which comes once. The [`Link`] is not leaked, and
+    /// nothing but the callee uses the mutator before it ends.
     #[inline(always)]
     pub unsafe fn new() -> Self {
         Self(())
