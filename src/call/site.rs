@@ -73,6 +73,13 @@ impl Site {
     }
 }
 
+/// Without a destructor, the borrow checker lets `'call` outlast the site on the path of a panic. The callee's
+/// mutator could then be in use after the link has written to it.
+impl Drop for Site {
+    #[inline(always)]
+    fn drop(&mut self) {}
+}
+
 /// A frame in a mutator's chain. A panic takes it out too.
 pub struct Link<'call, T> {
     m: NonNull<Mutator>,

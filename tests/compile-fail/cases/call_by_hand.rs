@@ -1,5 +1,5 @@
 //! A callee that is written without the attribute gains nothing.
-use tenure::__call::{Argument, Call, During, Outcome};
+use tenure::__call::{Argument, Call, During, Outcome, Plain};
 use tenure::{Gc, Mutator, call};
 
 type Text<'call> = Argument<'call, Gc<'static, str>>;
@@ -26,6 +26,22 @@ fn receive_after_opening<'call>(word: Text<'call>, call: Call<'call>) {
 
 fn detach_as_static(m: &Mutator, value: Option<Gc<'static, str>>) {
     Outcome::of(&value).detach(During::<'static>::of(m), value);
+}
+
+struct Stash<'call>(Option<&'call mut Mutator>);
+
+impl Drop for Stash<'_> {
+    fn drop(&mut self) {}
+}
+
+fn stash_and_panic<'call>(stash: Plain<&mut Stash<'call>>, call: Call<'call>) -> std::convert::Infallible {
+    stash.0.0 = Some(call.open());
+    panic!()
+}
+
+fn mutator_outlives_a_panic(m: &mut Mutator) {
+    let mut stash = Stash(None);
+    call!(m, [], stash_and_panic(&mut stash));
 }
 
 fn main() {}
