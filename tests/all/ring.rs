@@ -64,6 +64,7 @@ impl Ring {
     }
 
     /// How many dead entries still wait for their destructors.
+    #[cfg_attr(any(tenure_asan, not(target_os = "linux")), expect(dead_code))]
     pub fn backlog(&self) -> usize {
         self.doomed - self.drops.count()
     }

@@ -60,8 +60,10 @@ fn a_cycle_forbids_what_it_frees() {
 }
 
 #[test]
-fn the_rest_of_a_large_objects_region_is_forbidden() {
+fn a_large_object_opens_only_its_own_part_of_a_freed_region() {
     heap("-Xmx16m").enter(|m| {
+        Gc::from_slice(m, &[1_u8; 200 * KIB]);
+        m.collect_minor();
         let end = Gc::from_slice(m, &[1_u8; 100 * KIB]).as_ptr_range().end;
         assert_eq!([end.wrapping_sub(1), end].map(is_forbidden), [false, true]);
     });
