@@ -1,10 +1,14 @@
 //! When a cycle starts, and that no shape of data makes one of its pauses long.
 
+use std::thread;
+use std::time::Duration;
+
 use tenure::{Gc, GcVec, Mutator, Root, Trace, WeakMap};
 
 use crate::fixtures::{Link, make_old};
 use crate::load::{EAGER, KIB, MIB, finish_cycles, heap, keep};
 use crate::recorder::{count_steps, pauses_during};
+use crate::ring::Ring;
 
 const LINKS: usize = 40_000;
 
@@ -27,6 +31,21 @@ fn cycles_start_above_the_initiating_occupancy() {
             assert!(starts(m) >= 20, "{flags}");
         });
     }
+}
+
+/// The clock starts a marking, which runs out of its allowance and is undone, just as promotion sets in.
+#[test]
+fn an_attempt_that_is_called_off_does_not_hold_up_a_cycle_that_is_needed() {
+    heap("-Xmx8m -Xmn512k -XX:MaxGCPauseMillis=0.001 -XX:+UseConcMarkSweepGC").enter(|m| {
+        let mut ring = Ring::new(m, 2 * MIB);
+        for _ in 0..5 {
+            m.collect_full();
+            ring.pass(m, 2 * MIB, 32..8 * KIB);
+            m.blocking(|| thread::sleep(Duration::from_millis(20)));
+            ring.pass(m, 8 * MIB, 32..8 * KIB);
+        }
+        assert_eq!(m.stats().concurrent_mode_failures, 0);
+    });
 }
 
 /// Checks that marking what `build` roots, which has [`LINKS`] links in it, takes many slices.

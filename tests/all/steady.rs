@@ -78,11 +78,22 @@ fn g1_stays_flat_with_time_to_spare() {
     alone("true", || assert_flat_with_time_to_spare("-XX:+UseG1GC", true));
 }
 
+/// No slice meets this goal on any machine, so each does only what keeps its cycle ahead.
+fn assert_flat_with_no_time(collector: &str) {
+    let laps = laps(&format!("{collector} -XX:MaxGCPauseMillis=0.001"));
+    assert!(laps.iter().all(|lap| lap.full_collections == 0));
+    // The first cycle of all has no measure of the live data to pace itself by.
+    for lap in &laps[1..] {
+        assert!((1..LIVE / 2).contains(&lap.cycle_work), "one pause did {} KiB", lap.cycle_work / KIB);
+    }
+}
+
 #[test]
-fn g1_stays_flat_and_never_falls_back() {
-    alone("true", || {
-        let laps = laps("-XX:+UseG1GC");
-        assert_only_short_pauses(&laps);
-        assert!(laps.iter().all(|lap| lap.mixed_pauses > 0));
-    });
+fn mark_sweep_stays_flat_with_no_time() {
+    alone("true", || assert_flat_with_no_time("-XX:+UseConcMarkSweepGC"));
+}
+
+#[test]
+fn g1_stays_flat_with_no_time() {
+    alone("true", || assert_flat_with_no_time("-XX:+UseG1GC"));
 }
