@@ -36,6 +36,7 @@
 //! | --- | --- |
 //! | make a heap | [`Heap`], [`HeapConfig`]; [`Isolate`] for one that moves between threads with its state |
 //! | put a type in it | [`derive@Trace`], [`Gc`] |
+//! | keep an object at one address | [`Gc::new_fixed`], [`Gc::from_fn_fixed`] |
 //! | pass values to a function that may collect | [`macro@collects`], [`call!`], [`invoke!`] |
 //! | keep values across a safepoint | [`Root`], [`safepoint!`], [`RootErr`] |
 //! | change an object | [`GcCell`], [`GcRefCell`], [`GcOnceCell`] |

@@ -62,7 +62,7 @@ pub enum Cause {
     PromotionGuarantee,
     /// The young collection before this one overfilled the old generation.
     PromotionFailure,
-    /// A mark-sweep cycle did not make room in time.
+    /// A mark-sweep or G1 cycle did not make room in time.
     ConcurrentModeFailure,
     /// `collect_minor` or `collect_full`.
     Explicit,

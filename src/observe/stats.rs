@@ -33,9 +33,9 @@ pub struct HeapStats {
     pub full_collections: u64,
     /// The sum of their pauses.
     pub full_time: Duration,
-    /// Mark-sweep cycles that have finished marking the old generation.
+    /// Cycles, in any mode, that have finished marking the old generation.
     pub mark_sweep_cycles: u64,
-    /// Full collections forced because a mark-sweep cycle did not make room in time.
+    /// Full collections forced because a mark-sweep or G1 cycle did not make room in time.
     pub concurrent_mode_failures: u64,
     /// Stops that were given up because a thread reached no safepoint in time.
     pub called_off_stops: u64,

@@ -156,7 +156,7 @@ const fn tag(variant: usize, kind: Kind) -> usize {
     (if matches!(kind, Kind::Pointer) { FIRST_POINTER } else { LAST_FLOAT }) | (variant + 1) << PAYLOAD_BITS
 }
 
-/// Objects are aligned to a word, and a heap refuses a reservation above `ADDRESS_BITS`.
+/// Objects are aligned to a word, and a heap refuses a mapping above `ADDRESS_BITS`.
 #[inline(always)]
 fn compress(address: Address) -> *mut u8 {
     debug_assert!(address.get().is_multiple_of(WORD) && address.get() >> ADDRESS_BITS == 0);

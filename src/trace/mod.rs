@@ -43,8 +43,8 @@ pub(crate) use visitor::{LARGE_PART, Shape, Tracer, visit_mutable};
 /// }
 /// ```
 ///
-/// Memory that a traced `Vec`, `String`, `Box` or map owns counts toward the next collection. For what
-/// is skipped, or behind an `Arc`, there is [`add_pressure`](crate::Mutator::add_pressure).
+/// Memory that a traced `Vec`, `String`, `Box` or map owns counts toward the next collection. What is
+/// skipped, or behind an `Arc`, is not counted, and the clock or the growth of the process brings one about.
 ///
 /// Tracing takes bounded native stack, however deeply these nest. Dropping them is Rust's own, and
 /// recurses; link a long chain with `Gc`.

@@ -169,7 +169,7 @@ impl Dashboard {
         ];
         if cycles > 0 || !step.is_empty() {
             let failures = self.now.number("tenure.markSweep.failures");
-            rows.push(("Mark-sweep", format!("{cycles}, {failures} failed {}", printable(step))));
+            rows.push(("Old cycles", format!("{cycles}, {failures} failed {}", printable(step))));
         }
         let lines =
             rows.into_iter().map(|(name, value)| Line::from(vec![format!("{name:11}").dim(), value.into()]));

@@ -85,9 +85,9 @@ fn concurrent_mode_failures(log: &Log) -> Option<Advice> {
     let count = log.count(|pause| pause.cause == "Concurrent Mode Failure");
     (count > 0).then(|| Advice {
         title: "Concurrent mode failure",
-        evidence: format!("Mark-sweep cycles that fell back to a full collection: {count}."),
-        remedy: "Start cycles earlier with a lower `-XX:CMSInitiatingOccupancyFraction`, give each step more \
-                 time with `-XX:MaxGCPauseMillis`, or raise `-Xmx`.",
+        evidence: format!("Cycles that fell back to a full collection: {count}."),
+        remedy: "Raise `-Xmx`, or start cycles earlier with a lower `-XX:InitiatingHeapOccupancyPercent` for G1 or \
+                 `-XX:CMSInitiatingOccupancyFraction` for mark-sweep.",
     })
 }
 
@@ -169,6 +169,6 @@ fn long_full_pauses(log: &Log) -> Option<Advice> {
         title: "Long pauses",
         evidence: format!("A full collection took {}.", time(longest)),
         remedy: "If that matters more than throughput, collect the old generation in short steps with \
-                 `-XX:+UseConcMarkSweepGC` (on a JVM, `-XX:+UseG1GC`).",
+                 `-XX:+UseG1GC`.",
     })
 }

@@ -57,7 +57,7 @@ pub fn plots(log: &Log) -> Result<Vec<Plot>> {
         peaks("young", BLUE, Mark::Dots(2), |pause| {
             (!pause.is_full() && pause.cycle_step.is_none()).then_some(pause.seconds)
         }),
-        peaks("young with a mark-sweep step", PURPLE, Mark::Dots(2), |pause| {
+        peaks("young with a step of a cycle", PURPLE, Mark::Dots(2), |pause| {
             pause.cycle_step.as_ref().map(|_| pause.seconds)
         }),
         peaks("full", ORANGE, Mark::Dots(4), |pause| pause.is_full().then_some(pause.seconds)),
