@@ -14,6 +14,7 @@ mod loops;
 mod names;
 mod signature;
 
+use crate::input::is_named;
 use names::Names;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -21,7 +22,8 @@ use signature::{Kind, Parameters};
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Block, Error, FnArg, Ident, ItemType, Result, ReturnType, Signature, Token, Type, Visibility,
+    Attribute, Block, Error, FnArg, GenericArgument, Ident, ItemType, PathArguments, Result, ReturnType,
+    Signature, Token, Type, Visibility,
 };
 
 pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
@@ -77,6 +79,12 @@ impl Function {
         if let Some(asyncness) = signature.asyncness {
             return Err(Error::new_spanned(asyncness, "a mutator cannot be held across an `.await`"));
         }
+        if let Some(receiver) =
+            signature.receiver().filter(|receiver| points_to_other_than_self(&receiver.ty))
+        {
+            let cure = "`self` must be a `Gc<'gc, Self>`: put cells in the fields, or pass the pointer as an argument";
+            return Err(Error::new_spanned(&receiver.ty, cure));
+        }
         let inputs = signature.inputs.iter().filter_map(|input| match input {
             FnArg::Typed(it) => Some((it.attrs.clone(), Some((*it.pat).clone()), (*it.ty).clone())),
             FnArg::Receiver(_) => None,
@@ -100,6 +108,17 @@ impl Function {
         };
         Ok(quote!(#(#attributes)* #visibility #unsafety fn #ident #generics #rest))
     }
+}
+
+/// The expansion takes a `Gc` receiver for a pointer to `Self`, whatever its type says.
+fn points_to_other_than_self(receiver: &Type) -> bool {
+    let Type::Path(ty) = receiver else { return false };
+    let Some(PathArguments::AngleBracketed(generics)) = ty.path.segments.last().map(|it| &it.arguments)
+    else {
+        return false;
+    };
+    let is_self = matches!(generics.args.last(), Some(GenericArgument::Type(Type::Path(it))) if it.path.is_ident("Self"));
+    is_named(&ty.path, "Gc") && !is_self
 }
 
 /// A name that the user's tokens cannot see.

@@ -41,4 +41,11 @@ fn question_inside(m: &mut Mutator) {
     call!(m, [], number(1)?);
 }
 
+struct Host;
+
+impl Host {
+    #[collects]
+    fn behind_a_cell<'gc>(self: Gc<'gc, tenure::GcRefCell<Self>>, m: &'gc mut Mutator) {}
+}
+
 fn main() {}
