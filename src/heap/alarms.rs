@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
 use super::Shared;
-use crate::os::ProcessUsage;
+use crate::os::{ProcessUsage, trim_malloc};
 use crate::policy::Shortage;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicBool, Mutex, TIME_PASSES};
@@ -140,6 +140,8 @@ impl Shared {
     pub(super) fn accept_process_growth(&self) {
         let watch = &mut *self.alarms.process.lock();
         if std::mem::take(&mut watch.strikes) > 0 {
+            // Or the garbage of each round would count as in use, and the next could have that much more.
+            trim_malloc();
             watch.baseline = ProcessUsage::read().map(|usage| (self.unexplained(usage), usage.descriptors));
         }
     }

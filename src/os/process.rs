@@ -40,3 +40,12 @@ impl ProcessUsage {
         None
     }
 }
+
+/// Makes the resident size show what has been freed. The GNU C library otherwise keeps those pages for good.
+pub fn trim_malloc() {
+    // SAFETY: it may be called at any time, and changes nothing that is in use.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

@@ -67,6 +67,23 @@ fn memory_behind_old_objects_is_freed() {
 }
 
 #[test]
+fn the_garbage_of_one_round_does_not_raise_the_limit_for_the_next() {
+    alone("true", || {
+        heap("-XX:MaxTenuringThreshold=0").enter(|m| {
+            // Too much to mark in the time that the clock allows.
+            let _ballast = m.root(Gc::from_fn(m, 200_000, |number| Gc::new(m, number)));
+            let mut ring = m.root(VecDeque::<Gc<Native>>::new());
+            for _ in 0..25_000 {
+                ring.borrow_mut(m).push_front(Gc::new(m, Native("x".repeat(60 * KIB))));
+                ring.borrow_mut(m).truncate(200);
+                m.safepoint();
+            }
+        });
+        assert_peak_is_small("a ring");
+    });
+}
+
+#[test]
 fn dead_files_are_closed_before_descriptors_run_out() {
     alone("ulimit -n 1024", || {
         let path = env::current_exe().unwrap();
