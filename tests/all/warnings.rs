@@ -59,3 +59,14 @@ fn neither_a_busy_loop_with_safepoints_nor_one_huge_object_gets_a_warning() {
         assert_eq!(warnings, [""; 0]);
     }
 }
+
+#[test]
+fn allocating_what_was_reserved_gets_no_warning() {
+    let reserve_and_fill = |m: &mut Mutator| {
+        m.reserve(20 * MIB).unwrap();
+        (0..20 * KIB).for_each(|_| _ = Gc::new(m, [0_u8; KIB - 8]));
+    };
+    if let Some(warnings) = warnings_of(|| heap(FLAGS).enter(reserve_and_fill)) {
+        assert_eq!(warnings, [""; 0]);
+    }
+}
