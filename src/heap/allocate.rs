@@ -48,6 +48,8 @@ pub(crate) struct Allocator {
     born_old: AtomicUsize,
     large_in_eden: AtomicUsize,
     largest_in_eden: AtomicUsize,
+    /// How far into Eden the program was promised that it could go without a safepoint.
+    promised: AtomicUsize,
     has_warned: AtomicBool,
 }
 
@@ -60,6 +62,7 @@ impl Allocator {
             born_old: AtomicUsize::new(0),
             large_in_eden: AtomicUsize::new(0),
             largest_in_eden: AtomicUsize::new(0),
+            promised: AtomicUsize::new(0),
             has_warned: AtomicBool::new(false),
         }
     }
@@ -73,7 +76,7 @@ impl Allocator {
     }
 
     pub(super) fn reset(&self) {
-        [&self.born_old, &self.large_in_eden, &self.largest_in_eden]
+        [&self.born_old, &self.large_in_eden, &self.largest_in_eden, &self.promised]
             .iter()
             .for_each(|it| it.store(0, Relaxed));
     }
@@ -192,6 +195,7 @@ impl Shared {
     /// Makes sure that `bytes` more can be allocated before the next safepoint.
     pub fn promise(&self, bytes: usize) -> Result<(), OutOfMemory> {
         self.stretch_eden(bytes)?;
+        self.allocator.promised.fetch_max(self.spaces.eden.budget.used() + bytes + bytes / 32, Relaxed);
         self.spaces.pool.promise_bytes(bytes).map_err(|error| OutOfMemory::system(bytes, &error))
     }
 
@@ -212,7 +216,8 @@ impl Shared {
         self.request_collection();
         let (eden, allocator) = (&self.spaces.eden.budget, &self.allocator);
         // One huge object says nothing about safepoints.
-        let overflow = eden.used().saturating_sub(eden.capacity() + allocator.largest_in_eden.load(Relaxed));
+        let excused = eden.capacity() + allocator.largest_in_eden.load(Relaxed);
+        let overflow = eden.used().saturating_sub(excused.max(allocator.promised.load(Relaxed)));
         if overflow > MOST_SILENT_OVERFLOW.min(self.config.settings().overflow_allowance / 2)
             && !allocator.has_warned.load(Relaxed)
             // Otherwise it is another thread's fault, and that one has been named.

@@ -44,9 +44,8 @@ impl Mutator {
     #[inline(never)]
     fn remember_pointer(&self, position: usize, target: Object) {
         let holder = State::at(position);
-        if !holder.is_young()
-            && (State::of(target).has(State::YOUNG | State::CANDIDATE) || !target.is_marked())
-        {
+        let is_unmarked = || self.store_filter.is_marking() && !target.is_marked();
+        if !holder.is_young() && (State::of(target).has(State::WATCHED) || is_unmarked()) {
             self.log_write(position, holder);
         }
     }
@@ -102,7 +101,7 @@ impl Tracer for Barrier<'_> {
     fn edge(&mut self, target: &mut Address, _shape: Option<Shape>) {
         // SAFETY: a traced pointer leads to an object.
         let target = unsafe { Object::at(*target) };
-        if State::of(target).has(self.mutator.watched) {
+        if self.mutator.store_filter.may_need_record(self.position, target.address()) {
             self.mutator.remember_pointer(self.position, target);
         }
     }

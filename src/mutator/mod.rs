@@ -26,7 +26,7 @@ use crate::observe::HeapStats;
 use crate::os::{Address, Span};
 use crate::owner;
 use crate::roots::{Chain, RootStack};
-use crate::space::{LARGEST_SMALL_OBJECT, State};
+use crate::space::{LARGEST_SMALL_OBJECT, StoreFilter};
 use crate::world::Member;
 
 crate::sync::thread_local! {
@@ -42,8 +42,7 @@ pub struct Mutator {
     /// The part of the TLAB that allocation may use without asking.
     cursor: Cell<Address>,
     limit: Cell<Address>,
-    /// Storing a pointer into a region with none of these flags needs no record.
-    watched: State,
+    store_filter: StoreFilter,
     /// All ones, or zero while the heap is out of memory.
     capacity_mask: usize,
     heap: NonNull<Shared>,
@@ -74,7 +73,7 @@ impl Heap {
         let mut mutator = Mutator {
             cursor: Cell::new(Address::NOWHERE),
             limit: Cell::new(Address::NOWHERE),
-            watched: State::NONE,
+            store_filter: StoreFilter::new(false),
             capacity_mask: 0,
             heap: NonNull::from(&*self.shared),
             member: NonNull::from(&*attachment.member),
@@ -143,8 +142,7 @@ impl Mutator {
         self.heap().world.enter(self.member());
         // SAFETY: this is the stack's thread, and it keeps collections out until `depart`.
         unsafe { self.roots().enter() }
-        let unmarked = if self.heap().limits.is_marking() { State::OLD } else { State::NONE };
-        self.watched = State::YOUNG | State::CANDIDATE | unmarked;
+        self.store_filter = StoreFilter::new(self.heap().limits.is_marking());
         self.capacity_mask = if self.heap().refusal.is_refusing() { 0 } else { usize::MAX };
         self.expose_tlab(self.with_local(|local| local.tlab));
     }

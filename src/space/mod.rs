@@ -3,6 +3,7 @@
 mod bitmap;
 mod budget;
 mod chunk;
+mod filter;
 mod holes;
 mod metaspace;
 mod old;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 pub(crate) use bitmap::{BLOCK, BLOCKS, block_index, blocks, words_of};
 pub(crate) use budget::Budget;
+pub(crate) use filter::StoreFilter;
 pub(crate) use metaspace::{Metaspace, Text};
 pub(crate) use old::{Old, OldUsage, OpenRegion};
 pub(crate) use pool::{Paging, Pool, Residency};

@@ -9,8 +9,8 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicPtr, AtomicU8};
 
-use super::REGION;
 use super::region::Record;
+use super::{REGION, filter};
 use crate::object::Object;
 use crate::os::{ADDRESS_BITS, Address};
 
@@ -93,6 +93,9 @@ impl State {
     /// Only within a pause: it was to be emptied, but its live objects are marked and left in place.
     pub const STAYING: Self = Self(1 << 7);
 
+    /// Either of the two whose incoming pointers the barrier records.
+    pub const WATCHED: Self = Self(Self::YOUNG.0 | Self::CANDIDATE.0);
+
     /// The state of the memory at `position`, which may be anywhere.
     #[inline(always)]
     pub fn at(position: usize) -> Self {
@@ -113,7 +116,9 @@ impl State {
     /// The region at `start` was registered, and is the caller's.
     pub(super) unsafe fn assign(self, start: Address) {
         // SAFETY: the caller's promise.
-        unsafe { leaf(start) }.states[index(start.get())].store(self.0, Relaxed);
+        let entry = &unsafe { leaf(start) }.states[index(start.get())];
+        filter::update(start, [Self(entry.load(Relaxed)), self]);
+        entry.store(self.0, Relaxed);
     }
 
     /// Whether any of `flags` is set.
