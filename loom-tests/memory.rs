@@ -7,7 +7,7 @@ use crate::collect::Vtable;
 use crate::object::{Header, Object, Single};
 use crate::os::{Address, Span, WORD, sanitizer};
 use crate::remset::{Card, CardLog, DirtyCards};
-use crate::space::{Budget, Pool, REGION, Region, State, Young};
+use crate::space::{Budget, Paging, Pool, REGION, Region, State, Young};
 use crate::sync::AtomicPtr;
 
 /// One old region.
@@ -17,7 +17,7 @@ struct Memory {
 }
 
 fn memory() -> Arc<Memory> {
-    let pool = Pool::new(false, false);
+    let pool = Pool::new(false, Paging::Huge);
     let region = pool.take(State::OLD, None).unwrap();
     region.fill_to(region.start() + 256);
     sanitizer::permit(region.filled());
@@ -57,7 +57,7 @@ fn what_threads_take_of_a_budget_adds_up_and_is_within_the_limit() {
 #[test]
 fn carved_buffers_are_disjoint_and_each_within_a_region() {
     explore(|| {
-        let shared = Arc::new((Pool::new(false, false), Young::default()));
+        let shared = Arc::new((Pool::new(false, Paging::Huge), Young::default()));
         let carve = |(pool, young): &(Arc<Pool>, Young)| {
             [REGION / 2, REGION / 4 * 3].map(|bytes| young.carve(pool, false, 64, bytes).unwrap())
         };
