@@ -203,7 +203,7 @@ impl Pool {
     }
 
     /// The bytes of all its regions, in use or free.
-    #[cfg(test)]
+    #[cfg(all(test, not(loom)))]
     pub fn mapped(&self) -> usize {
         self.chunks.lock().mapped() * REGION
     }
