@@ -46,9 +46,11 @@ const LEAST_FRESH_OFF_HEAP: usize = 4 << 20;
 /// share of the spare capacity, an entry is seldom more than this many times its ephemeron. Too high a guess
 /// only brings the next marking forward, at a cost in proportion to the entries that died.
 const HELD_PER_EPHEMERON: usize = 16;
-/// With a pause goal, a collection falls due when one thread has dirtied this many cards, which take about
-/// half a millisecond to scan.
-const CARDS_IN_SHORT_PAUSES: usize = 16 << 10;
+/// In short pauses, a collection falls due when one thread has dirtied a card for each of these in the goal.
+/// Scanning one is a cache miss or two, so together they take about a third of it.
+const GOAL_PER_CARD: Duration = Duration::from_nanos(250);
+/// Fewer cards than this take less time than the rest of a pause.
+const FEWEST_CARDS: usize = 256;
 
 /// Bytes in use.
 #[derive(Clone, Copy, Debug, Default)]
@@ -137,7 +139,8 @@ impl Policy {
             copying: CopyingSpeed::default(),
         };
         policy.plan.tenuring_threshold = policy.max_tenuring_threshold();
-        policy.plan.dirty_card_limit = if policy.is_sliced() { CARDS_IN_SHORT_PAUSES } else { usize::MAX };
+        let cards = policy.pause_goal().div_duration_f64(GOAL_PER_CARD) as usize;
+        policy.plan.dirty_card_limit = if policy.is_sliced() { cards.max(FEWEST_CARDS) } else { usize::MAX };
         policy.resize(0);
         policy
     }
@@ -214,7 +217,7 @@ impl Policy {
 
     /// In a cycle, the slice needs the larger part of each pause.
     fn young_pause_goal(&self) -> Option<Duration> {
-        self.settings.max_pause.map(|goal| if self.is_sliced() { goal / 3 } else { goal })
+        self.settings.max_pause.map(|goal| if self.is_sliced() { goal / 4 } else { goal })
     }
 
     /// How the young collection that ends a full one goes, now that it is known what is alive.

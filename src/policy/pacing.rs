@@ -8,8 +8,10 @@
 
 /// The part of the whole work that may be owed before slices get longer.
 const TOLERATED_DEBT: f64 = 0.25;
-/// How often Eden may be halved. By then a pause's fixed costs would eat what more halving gained.
-const MOST_HALVINGS: u32 = 3;
+/// Eden may shrink by up to this factor. By then a pause's fixed costs would eat what more shrinking gained.
+const MOST_SHRINKING: f64 = 8.0;
+/// Once a quarter of the tolerated debt is there, slices aim to do this much more than falls due.
+const CATCHING_UP: f64 = 1.25;
 
 #[derive(Default)]
 pub struct Pacer {
@@ -21,7 +23,8 @@ pub struct Pacer {
     tolerated: f64,
     /// The debt beyond that which the maximum heap size has room for.
     deferrable: f64,
-    halvings: u32,
+    /// The part of its usual size that Eden goes without.
+    cut: f64,
 }
 
 impl Pacer {
@@ -49,18 +52,18 @@ impl Pacer {
     }
 
     pub fn did(&mut self, work: usize) {
-        let (was_behind, debt) = (self.debt > 0.0, self.debt - work as f64);
         // Being ahead counts for no more than being behind may.
-        (self.debt, self.charged) = (debt.max(-self.tolerated), 0.0);
-        if debt > self.tolerated / 4.0 {
-            self.halvings = MOST_HALVINGS.min(self.halvings + 1);
-        } else if !was_behind {
-            self.halvings = self.halvings.saturating_sub(1);
-        }
+        self.debt = (self.debt - work as f64).max(-self.tolerated);
+        // Pauses that came closer together than they must would add up to a long one for the program. So Eden
+        // follows the ratio of work done to work due, and gently, since a slice may have ended with its phase.
+        let due = std::mem::take(&mut self.charged)
+            * if self.debt > self.tolerated / 4.0 { CATCHING_UP } else { 0.0 };
+        let change = (work as f64 / due.max(1.0)).clamp(1.0 / CATCHING_UP, CATCHING_UP);
+        self.cut = 1.0 - ((1.0 - self.cut) * change).clamp(1.0 / MOST_SHRINKING, 1.0);
     }
 
     /// What is left of a young generation of `size`.
     pub fn throttle(&self, size: usize) -> usize {
-        size >> self.halvings
+        (size as f64 * (1.0 - self.cut)) as usize
     }
 }

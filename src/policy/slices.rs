@@ -14,7 +14,7 @@ const SHORTEST_RUNWAY: usize = 4 << 20;
 /// HotSpot's default for `G1HeapWastePercent`.
 const DEFAULT_HEAP_WASTE: u8 = 5;
 /// A pause aims at this share of the goal, which leaves the rest for its last step and for bad luck.
-const AIM: f64 = 0.6;
+const AIM: f64 = 0.5;
 
 /// What a slice is given, once its pause's young collection is over.
 pub(crate) struct SliceOrders {
@@ -92,7 +92,7 @@ impl Policy {
             self.pacer.grew(growth.0, growth.1);
         }
         // What is left of the goal, but enough to make progress when the young collection took it all.
-        let time = self.pause_goal().mul_f64(AIM).saturating_sub(elapsed).max(self.pause_goal() / 3);
+        let time = self.pause_goal().mul_f64(AIM).saturating_sub(elapsed).max(self.pause_goal() / 4);
         SliceOrders {
             time: allowance.map_or(time, |allowance| allowance.min(time)),
             quota: if self.must_finish_cycle { usize::MAX } else { self.pacer.quota() },
