@@ -10,8 +10,6 @@
 const TOLERATED_DEBT: f64 = 0.25;
 /// Eden may shrink by up to this factor. By then a pause's fixed costs would eat what more shrinking gained.
 const MOST_SHRINKING: f64 = 8.0;
-/// Once a quarter of the tolerated debt is there, slices aim to do this much more than falls due.
-const CATCHING_UP: f64 = 1.25;
 
 #[derive(Default)]
 pub struct Pacer {
@@ -23,8 +21,8 @@ pub struct Pacer {
     tolerated: f64,
     /// The debt beyond that which the maximum heap size has room for.
     deferrable: f64,
-    /// The part of its usual size that Eden goes without.
-    cut: f64,
+    /// The size of the young generation when there was last no debt.
+    usual_young: usize,
 }
 
 impl Pacer {
@@ -51,19 +49,22 @@ impl Pacer {
         (overdue - self.charged).min(self.charged).max(overdue - self.deferrable) as usize
     }
 
-    pub fn did(&mut self, work: usize) {
+    /// A slice did `work`, after a young generation of `young` bytes.
+    pub fn did(&mut self, work: usize, young: usize) {
+        if self.debt <= self.charged {
+            self.usual_young = young;
+        }
         // Being ahead counts for no more than being behind may.
-        self.debt = (self.debt - work as f64).max(-self.tolerated);
-        // Pauses that came closer together than they must would add up to a long one for the program. So Eden
-        // follows the ratio of work done to work due, and gently, since a slice may have ended with its phase.
-        let due = std::mem::take(&mut self.charged)
-            * if self.debt > self.tolerated / 4.0 { CATCHING_UP } else { 0.0 };
-        let change = (work as f64 / due.max(1.0)).clamp(1.0 / CATCHING_UP, CATCHING_UP);
-        self.cut = 1.0 - ((1.0 - self.cut) * change).clamp(1.0 / MOST_SHRINKING, 1.0);
+        (self.debt, self.charged) = ((self.debt - work as f64).max(-self.tolerated), 0.0);
     }
 
-    /// What is left of a young generation of `size`.
+    /// What is left of a young generation of `size`. That follows the debt and not the last slice, because
+    /// marking is uneven, and pauses that come closer together than they must add up to a long one.
     pub fn throttle(&self, size: usize) -> usize {
-        (size as f64 * (1.0 - self.cut)) as usize
+        if self.debt <= 0.0 {
+            return size;
+        }
+        let shrinking = MOST_SHRINKING.powf((self.debt / self.tolerated).min(1.0));
+        size.min((self.usual_young as f64 / shrinking) as usize)
     }
 }

@@ -69,8 +69,8 @@ impl Policy {
     }
 
     pub(super) fn start_pacing(&mut self, now: Occupancy) {
-        // All of it may be alive, but usually as much is as last time. Sweeping is an eighth more at most.
-        let work = now.old.used.min(self.live).max(now.old.used / 2) + now.old.footprint / 8;
+        // All of it may be alive, but usually as much is as last time. Sweeping counts a sixteenth.
+        let work = now.old.used.min(self.live).max(now.old.used / 2) + now.old.footprint / 16;
         (self.pacer, self.used_before_cycle) = (self.pacer_for(work, now, now.old.free), now.old.used);
     }
 
@@ -103,7 +103,7 @@ impl Policy {
     /// `census` is there if the slice finished the sweep.
     pub fn after_slice(&mut self, now: Occupancy, work: usize, time: Duration, census: Option<Census>) {
         self.housekeeping.spend(time);
-        self.pacer.did(work);
+        self.pacer.did(work, self.plan.eden + 2 * self.plan.survivor);
         if let Some(census) = census {
             // Up to a sixteenth is gaps, and objects that a young collection marked as it promoted them.
             let found_garbage = census.live < self.used_before_cycle - self.used_before_cycle / 16;

@@ -162,7 +162,7 @@ fn a_cycle_is_done_within_its_runway_however_short_the_slices() {
         while done < 100 * MIB {
             pacer.grew(growth, 0);
             let work = pacer.quota().max(1);
-            pacer.did(work);
+            pacer.did(work, MIB);
             (done, grown) = (done + work, grown + growth);
         }
         assert!(grown <= 64 * MIB + 1, "{grown}");
@@ -176,6 +176,6 @@ fn one_huge_allocation_makes_no_slice_long() {
     for (growth, quota) in [(128 * MIB, 0), (MIB / 4, MIB / 2), (MIB, 2 * MIB)] {
         pacer.grew(growth, 0);
         assert_eq!(pacer.quota(), quota);
-        pacer.did(quota);
+        pacer.did(quota, MIB);
     }
 }
