@@ -37,7 +37,8 @@ struct ProcessWatch {
     /// The least that the process has had since it was last found to be in use: unexplained bytes, and
     /// descriptors.
     baseline: Option<(isize, usize)>,
-    /// At the last reading.
+    /// The same two at the last reading.
+    unseen: isize,
     descriptors: usize,
     /// What a marking would have to trace.
     live: usize,
@@ -117,6 +118,7 @@ impl Shared {
                 .probe_at
                 .fetch_min(now.saturating_add((left / 8).saturating_mul(FASTEST_OPEN)), Relaxed);
         }
+        let growth = (unseen - std::mem::replace(&mut watch.unseen, unseen)).max(0).unsigned_abs();
         let (bytes, descriptors) = watch.baseline.unwrap_or((unseen, usage.descriptors));
         let (bytes, descriptors) = (bytes.min(unseen), descriptors.min(usage.descriptors));
         watch.baseline = Some((bytes, descriptors));
@@ -126,7 +128,7 @@ impl Shared {
             if usage.descriptors > descriptors + usage.descriptor_limit.saturating_sub(descriptors) / 4 {
                 Some(Shortage::Descriptors)
             } else {
-                (unseen.abs_diff(bytes) > headroom).then_some(Shortage::Memory)
+                (unseen.abs_diff(bytes) > headroom).then_some(Shortage::Memory(growth))
             };
         watch.strikes = if shortage.is_some() { watch.strikes + 1 } else { 0 };
         if watch.strikes > 1 && !self.alarms.has_old_destructors.load(Relaxed) {

@@ -22,7 +22,8 @@ pub(crate) enum Request {
 /// What the process is running out of, although a young collection was tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Shortage {
-    Memory,
+    /// With the bytes by which the process has grown since it was last looked at.
+    Memory(usize),
     Descriptors,
 }
 
@@ -58,6 +59,8 @@ pub(crate) struct Action {
 impl Policy {
     pub fn decide(&mut self, request: Request, now: Occupancy, signals: Signals) -> Action {
         self.housekeeping.pass(signals.running);
+        self.ran_before_pause = (request == Request::Due).then_some(signals.running);
+        self.shortage = signals.shortage;
         let (cause, old) = match self.full_cause(request, now, signals) {
             Some(cause) => (cause, OldAction::Collect(self.compaction(cause, signals))),
             None => (self.young_cause(request, now, signals), self.cycle_action(request, now, signals)),
@@ -198,8 +201,6 @@ impl Policy {
     fn cycle_action(&mut self, request: Request, now: Occupancy, signals: Signals) -> OldAction {
         let is_needed = self.cycle_is_due(now) || signals.shortage.is_some();
         let is_wanted = is_needed || request == Request::Idle;
-        // Opening a file is about to fail, which is worse than one long pause.
-        self.must_finish_cycle = signals.shortage == Some(Shortage::Descriptors);
         if matches!(now.cycle, CyclePhase::Idle | CyclePhase::Marking) {
             self.is_filling = is_needed || (self.is_filling && now.cycle == CyclePhase::Marking);
         }

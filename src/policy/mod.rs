@@ -109,7 +109,9 @@ pub(crate) struct Policy {
     overhead: OverheadLimit,
     housekeeping: Housekeeping,
     pacer: Pacer,
-    must_finish_cycle: bool,
+    shortage: Option<Shortage>,
+    /// How long the program had run, if it did not ask for this pause.
+    ran_before_pause: Option<Duration>,
     /// The cycle is there because the old generation filled up, and not for the clock or for idle time.
     is_filling: bool,
     used_before_cycle: usize,
@@ -133,7 +135,8 @@ impl Policy {
             overhead: OverheadLimit::default(),
             housekeeping: Housekeeping::default(),
             pacer: Pacer::default(),
-            must_finish_cycle: false,
+            shortage: None,
+            ran_before_pause: None,
             is_filling: false,
             used_before_cycle: 0,
             copying: CopyingSpeed::default(),

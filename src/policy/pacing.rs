@@ -49,6 +49,10 @@ impl Pacer {
         (overdue - self.charged).min(self.charged).max(overdue - self.deferrable) as usize
     }
 
+    pub fn is_behind(&self) -> bool {
+        self.debt > self.tolerated / 2.0
+    }
+
     /// A slice did `work`, after a young generation of `young` bytes.
     pub fn did(&mut self, work: usize, young: usize) {
         if self.debt <= self.charged {

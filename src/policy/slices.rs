@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::pacing::Pacer;
-use super::{Occupancy, Policy, Sample};
+use super::{Occupancy, Policy, Sample, Shortage};
 use crate::collect::{Census, CyclePhase, Sparseness, YoungResult};
 use crate::config::{DEFAULT_PAUSE_GOAL, OldCollector};
 use crate::os::HUGE_PAGE;
@@ -89,13 +89,18 @@ impl Policy {
         }
         let allowance = self.housekeeping.allowance();
         if allowance.is_none() {
-            self.pacer.grew(growth.0, growth.1);
+            let unseen = if let Some(Shortage::Memory(bytes)) = self.shortage { bytes } else { 0 };
+            self.pacer.grew(growth.0, growth.1.saturating_add(unseen));
         }
         // What is left of the goal, but enough to make progress when the young collection took it all.
         let time = self.pause_goal().mul_f64(AIM).saturating_sub(elapsed).max(self.pause_goal() / 4);
+        // Short pauses that leave the program no time between them add up to a long one.
+        let time =
+            self.ran_before_pause.filter(|_| !self.pacer.is_behind()).map_or(time, |ran| time.min(ran / 2));
         SliceOrders {
             time: allowance.map_or(time, |allowance| allowance.min(time)),
-            quota: if self.must_finish_cycle { usize::MAX } else { self.pacer.quota() },
+            // Opening a file is about to fail, which is worse than one long pause.
+            quota: if self.shortage == Some(Shortage::Descriptors) { usize::MAX } else { self.pacer.quota() },
             sparseness: self.sparseness(),
         }
     }
