@@ -17,6 +17,9 @@ const IN_FLIGHT: usize = 16;
 /// A few microseconds' worth, between two looks at the clock or at idle workers.
 const OBJECTS_PER_STEP: usize = 512;
 
+/// A longer stack has its older half put aside, because growing it would copy it all within one pause.
+const LONGEST_STACK: usize = 64 << 10;
+
 /// Marked, and not yet scanned.
 #[derive(Default)]
 pub(crate) struct Grey {
@@ -30,6 +33,7 @@ pub(crate) struct Marker {
     contended: bool,
     pub(super) objects_per_step: usize,
     grey: Grey,
+    put_aside: Vec<Vec<Object>>,
     ephemerons: Ephemerons,
     /// Bytes that marked objects own off-heap.
     pub(super) owned: usize,
@@ -50,6 +54,7 @@ impl Marker {
             contended: false,
             objects_per_step: OBJECTS_PER_STEP,
             grey: Grey::default(),
+            put_aside: Vec::new(),
             ephemerons: Ephemerons::default(),
             owned: 0,
             marked: 0,
@@ -91,6 +96,9 @@ impl Marker {
     #[cold]
     #[inline(never)]
     fn make_room(&mut self) {
+        if self.grey.objects.len() >= LONGEST_STACK && self.put_aside.try_reserve(1).is_ok() {
+            self.put_aside.push(older_half(&mut self.grey.objects));
+        }
         if self.grey.objects.try_reserve(1).is_err() {
             while !self.grey.objects.is_empty() {
                 self.scan_objects();
@@ -158,6 +166,10 @@ impl Worker for Marker {
             self.scan_objects();
             return true;
         }
+        if let Some(objects) = self.put_aside.pop() {
+            self.grey.objects.extend(objects);
+            return true;
+        }
         let windows = &mut self.grey.windows;
         let Some((object, window)) = windows.pop() else { return false };
         if let Some(window) = narrow(object, window, |rest| windows.push((object, rest))) {
@@ -169,6 +181,9 @@ impl Worker for Marker {
     }
 
     fn split(&mut self) -> Option<Grey> {
+        if let Some(objects) = self.put_aside.pop() {
+            return Some(Grey { objects, windows: Vec::new() });
+        }
         let Grey { objects, windows } = &mut self.grey;
         let has_spare = objects.len() > 1 || windows.len() > 1;
         has_spare.then(|| Grey { objects: older_half(objects), windows: older_half(windows) })
