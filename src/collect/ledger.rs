@@ -70,10 +70,15 @@ impl Ledger {
         self.cards.gather(logs.iter_mut().map(|logs| &mut logs.cards));
         let mut outgrown = Vec::new();
         for logs in logs {
+            let count = logs.droppable.len();
+            let mut droppable = std::mem::take(&mut logs.droppable);
             if self.young_droppable.is_empty() {
-                std::mem::swap(&mut self.young_droppable, &mut logs.droppable);
+                std::mem::swap(&mut self.young_droppable, &mut droppable);
             }
-            self.young_droppable.append(&mut logs.droppable);
+            self.young_droppable.append(&mut droppable);
+            // The next list is likely to be as long. Made now, it also lies above what the dead own, so that
+            // `free` does not give that back to the system only for it to be faulted in again.
+            _ = logs.droppable.try_reserve(count);
             logs.hints.drain(..).for_each(|(object, bytes)| self.hints.add(object, bytes));
             outgrown.append(&mut logs.outgrown);
             // SAFETY: the index lists units of old objects, until those are swept. Allocation wrote a header
