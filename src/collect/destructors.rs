@@ -25,6 +25,22 @@ crate::sync::thread_local! {
     static DEFERRED: Cell<*const RefCell<VecDeque<Batch>>> = const { Cell::new(std::ptr::null()) };
 }
 
+/// Enough for an Eden of a few MiB, and 1 MiB itself.
+const LONGEST_SPARE_LIST: usize = 128 << 10;
+
+std::thread_local! {
+    /// The list of the last batch. Freeing it would have the C library merge all the small blocks that the
+    /// destructors have just freed, and allocating those again would take twice as long.
+    static SPARE_LIST: Cell<Vec<Object>> = const { Cell::new(Vec::new()) };
+}
+
+/// An empty list, with room for `count` objects if the system allows.
+pub(super) fn list_for(count: usize) -> Vec<Object> {
+    let mut list = (count > 0).then(|| SPARE_LIST.try_with(Cell::take).ok()).flatten().unwrap_or_default();
+    _ = list.try_reserve(count);
+    list
+}
+
 /// The starts of the dead objects in one region, whether or not each has a destructor.
 pub(super) struct Graves {
     region: Region,
@@ -150,5 +166,10 @@ impl Batch {
 impl Drop for Batch {
     fn drop(&mut self) {
         self.doomed.held.iter().for_each(|&region| self.pool.release(region));
+        let mut list = std::mem::take(&mut self.doomed.objects);
+        list.clear();
+        if (1..=LONGEST_SPARE_LIST).contains(&list.capacity()) {
+            _ = SPARE_LIST.try_with(|spare| spare.set(list));
+        }
     }
 }

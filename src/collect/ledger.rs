@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use super::destructors;
 use crate::object::{Header, Object};
 use crate::os::{Address, Span};
 use crate::remset::{DirtyCards, Logs, OutsideCells};
@@ -70,15 +71,14 @@ impl Ledger {
         self.cards.gather(logs.iter_mut().map(|logs| &mut logs.cards));
         let mut outgrown = Vec::new();
         for logs in logs {
-            let count = logs.droppable.len();
-            let mut droppable = std::mem::take(&mut logs.droppable);
+            // The next list is likely to be as long. Made now, it also lies above what the dead own, so that
+            // `free` does not give that back to the system only for it to be faulted in again.
+            let next = destructors::list_for(logs.droppable.len());
+            let mut droppable = std::mem::replace(&mut logs.droppable, next);
             if self.young_droppable.is_empty() {
                 std::mem::swap(&mut self.young_droppable, &mut droppable);
             }
             self.young_droppable.append(&mut droppable);
-            // The next list is likely to be as long. Made now, it also lies above what the dead own, so that
-            // `free` does not give that back to the system only for it to be faulted in again.
-            _ = logs.droppable.try_reserve(count);
             logs.hints.drain(..).for_each(|(object, bytes)| self.hints.add(object, bytes));
             outgrown.append(&mut logs.outgrown);
             // SAFETY: the index lists units of old objects, until those are swept. Allocation wrote a header
