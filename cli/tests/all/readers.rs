@@ -30,7 +30,7 @@ fn jps_and_jstat_read_a_running_process() {
     assert_has(row, "target::obey");
     assert_has(row, "-XX:+UsePerfData");
 
-    ["full", "minor", "minor"].into_iter().for_each(|command| target.tell(command));
+    ["full", "minor"].into_iter().for_each(|command| target.tell(command));
     let sizes = jdk("jstat", &["-gc", &target.pid]);
     assert_eq!(["EC", "S0C", "YGC", "FGC"].map(|name| column(&sizes, name)[0]), [8192.0, 1024.0, 2.0, 1.0]);
     assert_eq!(["S0U", "S1U", "OU"].map(|name| column(&sizes, name)[0]).iter().sum::<f64>(), 39.1);

@@ -16,7 +16,7 @@ pub struct Target {
 }
 
 impl Target {
-    /// It has one heap, holding 1,000 `Item`s that own 100 bytes each.
+    /// It has one heap, holding 1,000 `Item`s that own 100 bytes each, and has had one young collection.
     pub fn start(flags: &str) -> Target {
         let mut command = Command::new(std::env::current_exe().unwrap());
         command.args(["--exact", "target::obey", "--ignored", "--nocapture"]).env("TENURE_OPTIONS", flags);
@@ -93,7 +93,12 @@ fn obey() {
         match &*command.unwrap() {
             "new heap" => {
                 let heap = Heap::default();
-                let items = heap.enter(|m| m.root(Gc::from_fn(m, 1000, |_| Gc::new(m, Item(vec![0; 100])))));
+                let items = heap.enter(|m| {
+                    let items = m.root(Gc::from_fn(m, 1000, |_| Gc::new(m, Item(vec![0; 100]))));
+                    // Their destructors may have made one due by now, depending on the machine's speed.
+                    m.collect_minor();
+                    items
+                });
                 heaps.push((heap, items));
             }
             "drop heap" => {
