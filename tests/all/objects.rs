@@ -267,12 +267,15 @@ fn a_short_object_may_be_aligned_across_two_regions() {
     #[repr(align(262144))]
     struct Aligned;
 
-    heap_with("").enter(|m| {
+    let test = |m: &mut Mutator| {
         let kept = m.root(Gc::with_header(m, Aligned, &[1_u8; 100]));
         make_old(m);
         let objects: usize = m.histogram().types().iter().map(|it| it.count).sum();
         assert_eq!((objects, &kept.get(m).slice), (1, &[1; 100][..]));
-    });
+    };
+    // In a debug build, each frame that the value passes through is aligned like it.
+    let thread = std::thread::Builder::new().stack_size(64 << 20);
+    thread.spawn(move || heap_with("").enter(test)).unwrap().join().unwrap();
 }
 
 #[test]
