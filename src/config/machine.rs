@@ -31,10 +31,8 @@ impl Machine {
 /// helpers may take a quarter of the limit in that way.
 #[cfg(unix)]
 fn affordable_threads() -> usize {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-    // SAFETY: `limit` is writable. A failure leaves it unlimited.
-    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
-    usize::try_from(limit.rlim_cur / (256 << 20)).unwrap_or(usize::MAX).max(1)
+    crate::os::soft_limit(libc::RLIMIT_AS as _)
+        .map_or(usize::MAX, |limit| (limit as usize / (256 << 20)).max(1))
 }
 
 #[cfg(not(unix))]

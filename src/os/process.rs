@@ -17,10 +17,8 @@ impl ProcessUsage {
         use std::io::Read;
         use std::os::fd::AsRawFd;
 
-        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-        // SAFETY: `limit` is writable. A failure leaves it unlimited.
-        unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) };
-        let descriptor_limit = limit.rlim_cur.try_into().unwrap_or(usize::MAX);
+        let descriptor_limit =
+            soft_limit(libc::RLIMIT_NOFILE as _).map_or(usize::MAX, |limit| limit as usize);
         let (mut file, mut text) = match std::fs::File::open("/proc/self/statm") {
             Err(error) if error.raw_os_error() == Some(libc::EMFILE) => {
                 return Some(Self { resident: 0, descriptors: descriptor_limit, descriptor_limit });
@@ -39,6 +37,15 @@ impl ProcessUsage {
     pub fn read() -> Option<Self> {
         None
     }
+}
+
+/// The limit that is in force for one of the `RLIMIT_` resources, whose type differs between C libraries.
+#[cfg(unix)]
+pub fn soft_limit(resource: libc::c_int) -> Option<u64> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: `limit` is writable. A failure leaves it unlimited.
+    unsafe { libc::getrlimit(resource as _, &mut limit) };
+    (limit.rlim_cur != libc::RLIM_INFINITY).then_some(limit.rlim_cur as _)
 }
 
 /// Makes the resident size show what has been freed. The GNU C library otherwise keeps those pages for good.

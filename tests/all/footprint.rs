@@ -11,6 +11,11 @@ use crate::load::{COLLECTORS, EAGER, KIB, MIB, churn, filler, finish_cycles, hea
 use crate::process::{alone, peak_resident, resident, status_bytes};
 use crate::ring::{LARGEST_ENTRY, Ring};
 
+/// The side tables are under 7%, and each of four spaces may end in a huge page.
+fn most_resident(max_size: usize) -> usize {
+    max_size * 107 / 100 + 8 * MIB
+}
+
 #[test]
 fn memory_goes_back_to_the_system_after_a_spike() {
     alone("true", || {
@@ -60,8 +65,7 @@ fn resident_size_stays_within_the_maximum_and_the_allowance() {
                 }
             });
             let peak = peak_resident() - before;
-            // The side tables are under 7%, and each of four spaces may end in a huge page.
-            assert!(peak <= 96 * MIB * 107 / 100 + 8 * MIB, "{flags}: {} MiB", peak / MIB);
+            assert!(peak <= most_resident(96 * MIB), "{flags}: {} MiB", peak / MIB);
         }
     });
 }
@@ -80,7 +84,7 @@ fn a_program_that_reaches_its_safepoints_needs_no_allowance() {
             });
             // The ring keeps a source for its texts outside the heap.
             let peak = peak_resident() - before - LARGEST_ENTRY;
-            assert!(peak <= 48 * MIB * 107 / 100 + 8 * MIB, "{flags}: {} MiB", peak / MIB);
+            assert!(peak <= most_resident(48 * MIB), "{flags}: {} MiB", peak / MIB);
         }
     });
 }

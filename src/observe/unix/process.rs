@@ -19,10 +19,7 @@ pub(super) fn command_line() -> String {
 }
 
 pub(in crate::observe) fn file_size_limit() -> Option<u64> {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: `limit` is writable.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    (limit.rlim_cur != libc::RLIM_INFINITY).then_some(limit.rlim_cur as _)
+    crate::os::soft_limit(libc::RLIMIT_FSIZE as _)
 }
 
 pub(super) fn user_id() -> u32 {
