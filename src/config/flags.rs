@@ -25,6 +25,19 @@ const REPLACED: [(&str, &str); 8] = [
     ("ThreadStackSize", "-Xss"),
 ];
 
+/// HotSpot's flags that this heap lacks, and that are spelled so much like one of ours as to pass for a slip.
+const LOOKALIKES: [&str; 9] = [
+    "MinHeapSize",
+    "MinRAMPercentage",
+    "PLABSize",
+    "ResizePLAB",
+    "SafepointTimeout",
+    "Xmnx",
+    "Xmo",
+    "Xmso",
+    "Xrs",
+];
+
 pub(super) fn apply(options: &mut Options, text: &str) -> Result<(), String> {
     words::split(text).into_iter().try_for_each(|word| apply_word(options, word))
 }
@@ -38,9 +51,7 @@ pub(super) fn print(options: &Options) -> String {
 }
 
 fn apply_word(options: &mut Options, word: &str) -> Result<(), String> {
-    // Word processors and blogs turn a hyphen into a dash or a minus sign.
-    let Some(body) = word.strip_prefix(['-', '\u{2010}', '\u{2011}', '\u{2013}', '\u{2014}', '\u{2212}'])
-    else {
+    let Some(body) = word.strip_prefix(words::DASHES) else {
         return Err(format!("`{}` is not a flag: flags start with `-`, as in -Xmx512m", excerpt(word)));
     };
     if let Some(setting) = after(body, "XX:") {
@@ -113,14 +124,30 @@ fn unknown(word: &str, name: &str) -> String {
     if let Some((_, instead)) = REPLACED.iter().find(|(old, _)| old.eq_ignore_ascii_case(name)) {
         return format!("{word} is not supported; use {instead}");
     }
-    let typed = excerpt(name).to_ascii_lowercase();
-    let likeness = |known: &str| strsim::normalized_damerau_levenshtein(&typed, &known.to_ascii_lowercase());
-    let names = Flag::all().flat_map(|flag| flag.names).chain(&["Xlog", "verbose:gc"]);
-    match names.map(|known| (likeness(known), known)).min_by(|a, b| b.0.total_cmp(&a.0)) {
-        Some((likeness, nearest)) if likeness >= 0.5 => {
-            let prefix = if nearest.starts_with(['X', 'v']) { "-" } else { "-XX:" };
-            format!("unknown flag {word}; did you mean {prefix}{nearest}?")
+    match intended(&excerpt(name)) {
+        Some(known) => {
+            let prefix = if known.starts_with(['X', 'v']) { "-" } else { "-XX:" };
+            format!("unknown flag {word}; did you mean {prefix}{known}?")
         }
-        _ => format!("unknown flag {word}; remove it, as it is not a setting of this heap"),
+        None => format!("unknown flag {word}; remove it, as it is not a setting of this heap"),
     }
+}
+
+/// The flag that `name` is a slip for. HotSpot has a thousand more, made of the same few words, so a name that is
+/// merely similar is most likely one of those, and means something else.
+fn intended(name: &str) -> Option<&'static str> {
+    if LOOKALIKES.iter().any(|other| other.eq_ignore_ascii_case(name)) {
+        return None;
+    }
+    let typed = name.to_ascii_lowercase();
+    let slips = |known: &str| {
+        let known = known.to_ascii_lowercase();
+        let edits = strsim::damerau_levenshtein(&typed, &known);
+        // Two edits would turn any short name into any other.
+        let is_misspelled = edits <= if typed.len() < 8 { 1 } else { 2 };
+        let is_cut_short = typed.len() * 3 >= known.len() * 2 && known.contains(&typed);
+        (is_misspelled || is_cut_short).then_some(edits)
+    };
+    let names = Flag::all().flat_map(|flag| flag.names).chain(&["Xlog", "verbose:gc"]);
+    names.filter_map(|&known| Some((slips(known)?, known))).min_by_key(|&(edits, _)| edits).map(|(_, it)| it)
 }

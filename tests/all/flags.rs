@@ -75,6 +75,7 @@ fn flags_are_read_as_people_type_and_save_them() {
         "-xmx64M -xx:usetlab=FALSE -XX:targetsurvivorratio=75%",
         "# Don't raise this.\n-XX:MaxHeapSize=64m \\\n -XX:-UseTLAB # slow\n-XX:TargetSurvivorRatio=75",
         "\"-Xmx64m -XX:-UseTLAB -XX:TargetSurvivorRatio=75\"",
+        "\"-Xmx64m \\\n    -XX:-UseTLAB\\\r\n    -XX:TargetSurvivorRatio=75\"",
         "'-Xmx64m' \u{2013}XX:-UseTLAB\u{a0}-XX:TargetSurvivorRatio=75",
         "-Xmx1g -XX:+UseTLAB -XX:TargetSurvivorRatio=75 -XX:-UseTLAB -Xmx64m",
         "-XX:+UnlockDiagnosticVMOptions -XX:-UseZGC -Xmx64m -XX:-UseTLAB -XX:TargetSurvivorRatio=75",
@@ -183,6 +184,26 @@ fn an_unknown_flag_suggests_the_nearest() {
     assert_refused("-XX:+PrintGCDetails", &["use -Xlog:gc*"]);
     assert_refused("-Dfile.encoding=UTF-8", &["-Dfile.encoding", "remove it"]);
     assert_refused("Xmx1g", &["start with `-`"]);
+}
+
+#[test]
+fn a_flag_of_hotspots_that_is_missing_here_is_not_taken_for_a_slip() {
+    for flag in ["-XX:+UseLargePages", "-XX:MinRAMPercentage=50", "-XX:InitialTenuringThreshold=3", "-Xrs"] {
+        assert_refused(flag, &["remove it"]);
+    }
+    assert_refused("-XX:+HeapDumpOnOutOfMemory", &["did you mean -XX:HeapDumpOnOutOfMemoryError?"]);
+}
+
+#[test]
+fn a_path_in_a_quoted_list_ends_where_the_next_argument_starts() {
+    let list = |rest: &str| format!("\"-XX:+HeapDumpOnOutOfMemoryError -XX:HeapDumpPath=my dumps{rest}\"");
+    for other in ["-Dfile.encoding=UTF-8", "--add-opens=a", "-server", "\u{2013}ea", "@more.txt"] {
+        assert_refused(&list(&format!(" {other}")), &[other]);
+    }
+    let clean = parse("-Xmx1g -XX:+HeapDumpOnOutOfMemoryError -XX:HeapDumpPath='my dumps'");
+    for gap in [" ", "\n", " \\\n    ", "\\\r\n\t", " \\ ", " \\  \n\n", " # it's -big\n", " \\\n# why\n"] {
+        assert_eq!(parse(&list(&format!("{gap}-Xmx1g "))), clean, "{gap:?}");
+    }
 }
 
 #[test]
