@@ -13,7 +13,8 @@ pub struct Advice {
 /// The gravest comes first.
 pub fn advise(log: &Log) -> Vec<Advice> {
     let rules = [
-        growing_live_data,
+        growing_heap,
+        growing_metaspace,
         nearly_full,
         slow_thread,
         concurrent_mode_failures,
@@ -35,22 +36,73 @@ fn full_pauses(log: &Log) -> Vec<&Pause> {
     log.pauses.iter().filter(|pause| pause.is_full()).collect()
 }
 
-/// Growth that ended early in the run was just warming up.
-fn growing_live_data(log: &Log) -> Option<Advice> {
-    let held = |pause: &Pause| pause.heap.after + pause.off_heap.map_or(0.0, |owned| owned.after);
-    let readings: Vec<_> = log.pauses.iter().filter(|pause| pause.shows_live_data()).collect();
+const FINDING_A_LEAK: &str = "If the program should have levelled off, this is a leak. \
+    `tenure histo PID --over 10s` shows which types grow, and `tenure allocs PID` where they are made. \
+    After `tenure dump PID FILE`, `tenure retained FILE` shows what holds them.";
+
+/// An early `size` and the last one, if it rises from each quarter of the run to the next and is still rising at
+/// the end. Lows are compared because garbage comes and goes, and the first quarter is left for warming up.
+fn steady_rise(log: &Log, size: impl Fn(&Pause) -> Option<f64>) -> Option<(f64, f64)> {
+    let low = |from: f64, to: f64| {
+        let span = from * log.duration..=to * log.duration;
+        log.pauses.iter().filter(|pause| span.contains(&pause.at)).filter_map(&size).reduce(f64::min)
+    };
+    let lows = [low(0.25, 0.5)?, low(0.5, 0.75)?, low(0.75, 1.0)?, low(0.875, 1.0)?];
+    let rises = has_grown(lows[0], lows[1]) && has_grown(lows[1], lows[2]) && lows[3] > lows[2];
+    let first = log.pauses.iter().filter_map(&size).next()?;
+    (log.runs == 1 && rises).then_some((low(0.125, 0.25).unwrap_or(first), size(log.pauses.last()?)?))
+}
+
+/// By more than a log's rounding to whole MiB, and than the survivors of a steady program vary.
+fn has_grown(from: f64, to: f64) -> bool {
+    to - from >= (from * 0.02).max(f64::from(1 << 20))
+}
+
+fn growing_heap(log: &Log) -> Option<Advice> {
+    let readings: Vec<_> = log.pauses.iter().filter(|pause| pause.shows_live_data).collect();
     let well_before = |later: &Pause| readings.iter().rfind(|pause| pause.at < later.at * 0.7).copied();
-    let (first, last) = (*readings.first()?, *readings.last()?);
-    let middle = well_before(last)?;
-    let grew = held(middle) > held(well_before(middle)?) * 1.15 && held(last) > held(middle) * 1.15;
-    let went_on = last.at > log.duration * 0.7 || held(log.pauses.last()?) > held(last) * 1.3;
-    let (from, to, count) = (bytes(held(first)), bytes(held(last)), readings.len());
-    (log.runs == 1 && grew && went_on).then(|| Advice {
+    let rise = steady_rise(log, |pause| Some(pause.held()));
+    let (last, end) = (readings.last().copied(), log.pauses.last()?.held());
+    let Some((middle, last)) = last.and_then(well_before).zip(last) else {
+        // With too few readings to go by, a heap that is only refilling what one of them freed is in order.
+        let (from, to) = rise.filter(|_| last.is_none_or(|last| end > peak_before(log, last)))?;
+        return Some(Advice {
+            title: "The heap keeps growing",
+            evidence: format!(
+                "What collections leave rose from {} to {}. The old generation was collected too seldom to \
+                 tell how much of that is garbage.",
+                bytes(from),
+                bytes(to)
+            ),
+            remedy: FINDING_A_LEAK,
+        });
+    };
+    // Garbage can hide the rise between the readings. They then have to show it alone, twice and clearly.
+    let is_clear = |from: &Pause, to: &Pause| to.held() > from.held() * 1.15;
+    let grew_twice = is_clear(middle, last) && well_before(middle).is_some_and(|it| is_clear(it, middle));
+    let went_on = last.at > log.duration * 0.7 || end > last.held() * 1.3;
+    let grew = grew_twice && went_on || rise.is_some() && has_grown(middle.held(), last.held());
+    let (from, to, count) = (bytes(readings[0].held()), bytes(last.held()), readings.len());
+    (log.runs == 1 && grew).then(|| Advice {
         title: "Live data keeps growing",
-        evidence: format!("In {count} collections it rose from {from} to {to}, counting what objects own."),
-        remedy: "If the program should have levelled off, this is a leak. Compare two runs of \
-                 `tenure histo PID` to see which types grow, then find what holds them with \
-                 `tenure dump PID FILE`.",
+        evidence: format!(
+            "In {count} collections of the old generation it rose from {from} to {to}, counting what objects own."
+        ),
+        remedy: FINDING_A_LEAK,
+    })
+}
+
+fn peak_before(log: &Log, later: &Pause) -> f64 {
+    log.pauses.iter().take_while(|pause| pause.at < later.at).map(Pause::held).fold(0.0, f64::max)
+}
+
+fn growing_metaspace(log: &Log) -> Option<Advice> {
+    let (from, to) = steady_rise(log, |pause| Some(pause.metaspace?.after))?;
+    Some(Advice {
+        title: "Metaspace keeps growing",
+        evidence: format!("It rose from {} to {}.", bytes(from), bytes(to)),
+        remedy: "What `m.intern` and `m.constant` make lasts as long as the heap. Keep names that come from \
+                 input in an `InternSet`, which lets go of them. On a JVM, look for classes loaded over and over.",
     })
 }
 
@@ -165,7 +217,7 @@ fn long_full_pauses(log: &Log) -> Option<Advice> {
         .into_iter()
         .filter(|pause| !matches!(&*pause.cause, "System.gc()" | "Heap Inspection Initiated GC"));
     let longest = unasked.map(|pause| pause.seconds).fold(0.0, f64::max);
-    (longest > 0.1 && log.collector.as_deref() == Some("Serial")).then(|| Advice {
+    (longest > 0.1 && matches!(log.collector.as_deref(), Some("Serial" | "Parallel"))).then(|| Advice {
         title: "Long pauses",
         evidence: format!("A full collection took {}.", time(longest)),
         remedy: "If that matters more than throughput, collect the old generation in short steps with \

@@ -8,7 +8,10 @@ pub enum Line<'a> {
     /// `Using Serial`, which starts every log.
     Start {
         collector: &'a str,
+        at: Option<f64>,
     },
+    /// A line that only this collector writes. Most of its work is concurrent, and its pauses have no sizes.
+    Unsupported(&'static str),
     MaxCapacity(f64),
     CalledOff {
         threads: &'a str,
@@ -35,6 +38,7 @@ pub enum Detail<'a> {
     Young { young: Change, survivor: Option<Change> },
     Old(Change),
     OffHeap(Change),
+    Metaspace(Change),
     Promoted { bytes: f64, overflow: f64 },
     PromotionFailed,
     CycleStep(&'a str),
@@ -50,6 +54,20 @@ pub struct Change {
     pub capacity: f64,
 }
 
+/// How the messages of unsupported collectors start. A rotated log has no other line that names its collector.
+const FOREIGN_MESSAGES: [(&str, &str); 10] = [
+    ("Garbage Collection (", "ZGC"),
+    ("Major Collection (", "ZGC"),
+    ("Minor Collection (", "ZGC"),
+    ("Pause Mark ", "ZGC"),
+    ("Pause Relocate ", "ZGC"),
+    ("Pause Init ", "Shenandoah"),
+    ("Pause Final ", "Shenandoah"),
+    ("Pause Degenerated ", "Shenandoah"),
+    ("Concurrent reset", "Shenandoah"),
+    ("Concurrent evacuation", "Shenandoah"),
+];
+
 /// `text` has single spaces only. The program's own output may precede the log's on the same line.
 pub fn parse(text: &str) -> Option<Line<'_>> {
     let numbered = text.match_indices("GC(").find_map(|(start, _)| {
@@ -58,6 +76,9 @@ pub fn parse(text: &str) -> Option<Line<'_>> {
         Some((&text[..start], digits.parse().ok()?, message.strip_prefix(')')?.trim()))
     });
     let Some((decorations, id, message)) = numbered else { return parse_unnumbered(text) };
+    if let Some(&(_, collector)) = FOREIGN_MESSAGES.iter().find(|(start, _)| message.starts_with(start)) {
+        return Some(Line::Unsupported(collector));
+    }
     if let Some(pause) = message.strip_prefix("Pause ") {
         // `gc+start` announces a pause with its name alone.
         let is_announcement =
@@ -69,9 +90,16 @@ pub fn parse(text: &str) -> Option<Line<'_>> {
 }
 
 fn parse_unnumbered(text: &str) -> Option<Line<'_>> {
-    const COLLECTORS: [&str; 4] = ["Serial", "Concurrent Mark Sweep", "Parallel", "G1"];
-    if let Some((_, collector)) = text.split_once("Using ") {
-        return COLLECTORS.contains(&collector).then_some(Line::Start { collector });
+    if let Some((decorations, collector)) = text.rsplit_once("Using ") {
+        return match collector {
+            "Serial" | "Concurrent Mark Sweep" | "Parallel" | "G1" => {
+                Some(Line::Start { collector, at: timestamp(decorations) })
+            }
+            "The Z Garbage Collector" => Some(Line::Unsupported("ZGC")),
+            "Shenandoah" => Some(Line::Unsupported("Shenandoah")),
+            "Epsilon" => Some(Line::Unsupported("Epsilon")),
+            _ => None,
+        };
     }
     if let Some((_, capacity)) = text.split_once("Heap Max Capacity: ") {
         return size(capacity).map(Line::MaxCapacity);
@@ -106,6 +134,7 @@ fn parse_detail<'a>(decorations: &str, message: &'a str) -> Option<Detail<'a>> {
         }
         "Tenured:" | "ParOldGen:" => Detail::Old(change(after(": ")?)?),
         "Off-heap:" => Detail::OffHeap(change(after(": ")?)?),
+        "Metaspace:" => Detail::Metaspace(change(after(": ")?)?),
         "Promoted" => {
             Detail::Promoted { bytes: size(after("Promoted ")?)?, overflow: size(after("overflow ")?)? }
         }
@@ -144,15 +173,24 @@ fn number(text: &str) -> Option<f64> {
     text.replace(',', ".").parse().ok().filter(|_| is_plain)
 }
 
-/// The decorations nearest the message win: any further left may be a log collector's or the program's.
+/// The run of brackets nearest the message wins: any further left may be a log collector's or the program's.
 fn timestamp(decorations: &str) -> Option<f64> {
-    let mut values = decorations.rsplit('[').filter_map(|value| Some(value.split_once(']')?.0.trim()));
-    values.find_map(|value| {
-        let mut units = [("ns", 1e9), ("ms", 1e3), ("s", 1.0)].into_iter();
-        units
-            .find_map(|(unit, per_second)| Some(number(value.strip_suffix(unit)?)? / per_second))
-            .or_else(|| date(value))
-    })
+    let mut run = Vec::new();
+    for (value, between) in decorations.rsplit('[').filter_map(|piece| piece.split_once(']')) {
+        if !between.is_empty() && !run.is_empty() {
+            break;
+        }
+        run.extend(clock(value.trim()));
+    }
+    // HotSpot puts `uptimemillis` after `timemillis`, and `uptimenanos` after `timenanos`.
+    run.into_iter().min_by_key(|&(rank, _)| rank).map(|(_, seconds)| seconds)
+}
+
+/// A decoration's reading, after a rank that is lower the surer it is to count from the start of the run.
+fn clock(value: &str) -> Option<(u8, f64)> {
+    let units = [(2, "ns", 1e9), (1, "ms", 1e3), (0, "s", 1.0)];
+    let read = |(rank, unit, per_second)| Some((rank, number(value.strip_suffix(unit)?)? / per_second));
+    units.into_iter().find_map(read).or_else(|| Some((3, date(value)?)))
 }
 
 /// `2027-01-02T15:52:15.356+0100`
@@ -183,6 +221,9 @@ mod tests {
         assert_eq!(at("[9s] seconds=[1500ms][42][gc]"), Some(1.5));
         assert_eq!(at("[1500000000ns]"), Some(1.5));
         assert_eq!(at("[1970-01-01T01:30:01.500+0130][info]"), Some(1.5));
+        assert_eq!(at("[1.500s][1700000001500ms][1500ms][9001500000000ns][info]"), Some(1.5));
+        assert_eq!(at("[1700000001500ms][1500ms][9001500000000ns]"), Some(1.5));
+        assert_eq!(at("[9001500000000ns][1500000000ns][gc]"), Some(1.5));
         assert_eq!(at("[info][gc]"), None);
     }
 

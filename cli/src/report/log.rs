@@ -39,6 +39,9 @@ pub struct Pause {
     pub survivor: Option<Change>,
     pub old: Option<Change>,
     pub off_heap: Option<Change>,
+    pub metaspace: Option<Change>,
+    /// Whether the old generation's garbage is left out of `heap.after`.
+    pub shows_live_data: bool,
     /// Since the previous pause.
     pub allocated: f64,
     pub promoted: Option<f64>,
@@ -51,9 +54,9 @@ impl Pause {
         self.kind == "Full"
     }
 
-    /// Whether the old generation's garbage is left out of `heap.after`.
-    pub fn shows_live_data(&self) -> bool {
-        self.is_full() || self.cycle_step.as_deref() == Some("Remark")
+    /// What is left afterwards, with what that owns outside the heap.
+    pub fn held(&self) -> f64 {
+        self.heap.after + self.off_heap.map_or(0.0, |owned| owned.after)
     }
 }
 
@@ -103,7 +106,7 @@ impl Log {
         }
         if self.pauses.iter().all(|pause| pause.old.is_none()) {
             caveats.push(
-                "The log has sizes in whole MiB only, and none for the generations. Use -Xlog:gc* for more."
+                "The log has sizes in whole MiB only, and none for the generations or metaspace. Use -Xlog:gc* for more."
                     .to_owned(),
             );
         }

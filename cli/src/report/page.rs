@@ -60,6 +60,7 @@ fn headline_figures(log: &Log) -> impl Iterator<Item = (&'static str, String)> {
         ("Median pause", Some(time(pauses.percentile(50)))),
         ("Longest pause", Some(time(pauses.percentile(100)))),
         ("Peak heap", Some(bytes(log.pauses.iter().map(|pause| pause.heap.before).fold(0.0, f64::max)))),
+        ("Metaspace", log.pauses.iter().rev().find_map(|pause| Some(bytes(pause.metaspace?.after)))),
         ("Allocation", rate(log.sum(|pause| pause.allocated))),
         ("Promotion", log.promoted().and_then(rate)),
     ];
@@ -80,15 +81,16 @@ fn advice_card(Advice { title, evidence, remedy }: &Advice) -> Markup {
     }
 }
 
-fn figure(Plot { title, legend, svg }: &Plot) -> Markup {
+fn figure(Plot { title, legend, wide, narrow }: &Plot) -> Markup {
     html! {
         h2 { (title) }
         figure aria-label=(title) {
             figcaption {
                 @for (name, color) in legend { span { i style={ "background:" (color) } {} (name) } }
             }
-            // It holds numbers and our own labels only.
-            div { (PreEscaped(svg)) }
+            // They hold numbers and our own labels only.
+            div.wide { (PreEscaped(wide)) }
+            div.narrow { (PreEscaped(narrow)) }
         }
     }
 }

@@ -6,7 +6,11 @@ use plotters::prelude::*;
 use super::log::{Log, Pause};
 use crate::text::{byte_unit, time_unit};
 
-const SIZE: (u32, u32) = (960, 250);
+/// Each plot is drawn twice, since a wide one that is scaled to fit a phone has labels too small to read.
+const WIDE: (u32, u32) = (960, 250);
+const NARROW: (u32, u32) = (440, 240);
+/// The pixels that a label on the time axis needs.
+const LABEL_WIDTH: u32 = 90;
 const COLUMNS: usize = 400;
 const RATE_COLUMNS: usize = 100;
 
@@ -21,7 +25,9 @@ pub struct Plot {
     pub title: String,
     /// Each series' name and CSS colour.
     pub legend: Vec<(&'static str, String)>,
-    pub svg: String,
+    /// In SVG.
+    pub wide: String,
+    pub narrow: String,
 }
 
 enum Mark {
@@ -49,8 +55,9 @@ pub fn plots(log: &Log) -> Result<Vec<Plot>> {
         peaks("capacity", GREY, Mark::Line, |pause| Some(pause.heap.capacity)),
         peaks("after collection", BLUE, Mark::Line, |pause| Some(pause.heap.after)),
         peaks("owned outside the heap", GREEN, Mark::Line, |pause| Some(pause.off_heap?.after)),
+        peaks("metaspace", PURPLE, Mark::Line, |pause| Some(pause.metaspace?.after)),
         peaks("known to be live", ORANGE, Mark::Dots(4), |pause| {
-            pause.shows_live_data().then_some(pause.heap.after)
+            pause.shows_live_data.then_some(pause.heap.after)
         }),
     ];
     let pauses = vec![
@@ -157,17 +164,18 @@ fn draw(log: &Log, title: &str, mut series: Vec<Series>, scale: Scale) -> Result
         }
     };
 
-    let mut svg = String::new();
-    {
-        let canvas = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
+    let [mut wide, mut narrow] = [String::new(), String::new()];
+    for (svg, size) in [(&mut wide, WIDE), (&mut narrow, NARROW)] {
+        let canvas = SVGBackend::with_string(svg, size).into_drawing_area();
         let mut chart = ChartBuilder::on(&canvas)
             .margin(10)
             .margin_right(24)
             .x_label_area_size(22)
             .y_label_area_size(84)
-            .build_cartesian_2d(0.0..(log.duration / x_unit.1 * 1.01).max(1.0), y_range)?;
+            .build_cartesian_2d(0.0..(log.duration / x_unit.1 * 1.01).max(1.0), y_range.clone())?;
         chart
             .configure_mesh()
+            .x_labels((size.0 / LABEL_WIDTH) as usize)
             .y_labels(y_labels)
             .max_light_lines(0)
             .bold_line_style(GREY.mix(0.18))
@@ -198,5 +206,5 @@ fn draw(log: &Log, title: &str, mut series: Vec<Series>, scale: Scale) -> Result
     let css = |RGBColor(red, green, blue)| format!("#{red:02x}{green:02x}{blue:02x}");
     let legend = series.iter().map(|series| (series.name, css(series.color))).collect();
     let title = if log.is_timed { title.to_owned() } else { format!("{title}, by collection") };
-    Ok(Plot { title, legend, svg })
+    Ok(Plot { title, legend, wide, narrow })
 }

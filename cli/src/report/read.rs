@@ -1,7 +1,7 @@
 //! Puts a log's lines together into collections.
 
 use std::io::{BufRead, BufReader, Read};
-use std::mem::take;
+use std::mem::{replace, take};
 
 use anyhow::{Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -21,7 +21,7 @@ pub fn read(input: impl Read) -> Result<Log> {
             number += 1;
             let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
             if let Some(line) = line::parse(&text) {
-                reader.add(line, number);
+                reader.add(line, number)?;
             }
         }
         bytes.clear();
@@ -33,27 +33,32 @@ pub fn read(input: impl Read) -> Result<Log> {
 struct Reader {
     log: Log,
     run: Vec<Pause>,
-    /// The run's opening line was seen, so its heap is known to have started empty.
-    run_is_whole: bool,
+    /// The timestamp of the run's opening line. If that was seen, the heap is known to have started empty.
+    run_opened: Option<f64>,
     /// Gathers details until its summary comes.
     next: Pause,
     last_timestamp: f64,
 }
 
 impl Reader {
-    fn add(&mut self, line: Line<'_>, number: usize) {
+    fn add(&mut self, line: Line<'_>, number: usize) -> Result<()> {
         match line {
-            Line::Start { collector } => {
+            Line::Start { collector, at } => {
                 self.end_run();
-                self.run_is_whole = true;
+                self.run_opened = Some(at.unwrap_or(0.0));
                 self.log.collector = Some(collector.to_owned());
             }
+            Line::Unsupported(collector) => bail!(
+                "it is a log of {collector}, which is not supported; \
+                 the report reads logs of tenure, and of a JVM's Serial, Parallel, CMS and G1 collectors"
+            ),
             Line::MaxCapacity(bytes) => self.log.max_capacity = Some(bytes),
             Line::CalledOff { threads } => self.log.called_off.push(threads.to_owned()),
             Line::Damaged => self.log.damaged.push(number),
             Line::Detail(id, detail) => self.add_detail(id, detail),
             Line::Summary(id, summary) => self.add_summary(id, &summary),
         }
+        Ok(())
     }
 
     fn turn_to(&mut self, id: u64) {
@@ -69,6 +74,7 @@ impl Reader {
             Detail::Young { young, survivor } => (next.young, next.survivor) = (Some(young), survivor),
             Detail::Old(old) => next.old = Some(old),
             Detail::OffHeap(owned) => next.off_heap = Some(owned),
+            Detail::Metaspace(metaspace) => next.metaspace = Some(metaspace),
             Detail::Promoted { bytes, overflow } => {
                 (next.promoted, next.survivor_overflow) = (Some(bytes), Some(overflow))
             }
@@ -108,7 +114,9 @@ impl Reader {
         if id == 0 && self.run.iter().any(|earlier| earlier.id == 0) {
             self.end_run();
         }
-        if let (Some(young), Some(old)) = (pause.young, pause.old) {
+        if let Some(full) = self.run.last_mut().filter(|last| encloses(&pause, last)) {
+            separate(&mut pause, full);
+        } else if let (Some(young), Some(old)) = (pause.young, pause.old) {
             let capacity = young.capacity + old.capacity;
             pause.heap =
                 Change { before: young.before + old.before, after: young.after + old.after, capacity };
@@ -127,9 +135,10 @@ impl Reader {
 
     /// Appends the run to the log's timeline.
     fn end_run(&mut self) {
-        let (mut run, is_whole) = (take(&mut self.run), take(&mut self.run_is_whole));
+        let (mut run, opened) = (take(&mut self.run), self.run_opened.take());
         // Threads can write their collections out of order.
         run.sort_by(|a, b| a.at.total_cmp(&b.at).then(a.id.cmp(&b.id)));
+        find_live_data(&mut run);
         let Some(first) = run.first() else { return };
         let log = &mut self.log;
         log.runs += 1;
@@ -137,17 +146,14 @@ impl Reader {
         ids.sort();
         log.has_repeated_ids |= ids.windows(2).any(|pair| pair[0] == pair[1]);
 
-        // A wall clock does not tell when the run began. No uptime is as large as one of its readings.
-        let knows_start = is_whole && first.at < 1e8;
-        let start = if !knows_start {
-            first.at - first.seconds
-        } else if log.runs > 1 && first.at >= log.duration {
-            // The heaps of one process share its uptime.
-            log.duration
-        } else {
-            0.0
+        let start = match opened {
+            // An uptime, which counts the moment that the process took to start too.
+            Some(at) if log.runs == 1 && at < 1.0 => 0.0,
+            // Other clocks count from anywhere, and the heaps of one process share its uptime.
+            Some(at) => at.min(first.at),
+            None => first.at - first.seconds,
         };
-        let mut used = if knows_start { 0.0 } else { first.heap.before };
+        let mut used = if opened.is_some() { 0.0 } else { first.heap.before };
         let shift = log.duration - start;
         for mut pause in run {
             pause.at += shift;
@@ -176,6 +182,40 @@ impl Reader {
             log.duration = log.pauses.len() as f64;
         }
         Ok(log)
+    }
+}
+
+/// Up to JDK 11, a young collection that turns into a full one is logged after it, and includes its time.
+fn encloses(young: &Pause, full: &Pause) -> bool {
+    (young.kind == "Young" && full.is_full() && young.id.checked_add(1) == Some(full.id))
+        && (young.at >= full.at && young.seconds >= full.seconds)
+}
+
+/// Leaves `young` with only what it did before `full` began.
+fn separate(young: &mut Pause, full: &mut Pause) {
+    young.seconds -= full.seconds;
+    young.at = full.at - full.seconds;
+    young.heap.after = full.heap.before;
+    // These were measured when both were over.
+    full.young = young.young.take().or(full.young);
+    full.old = young.old.take().or(full.old);
+    full.metaspace = young.metaspace.take().or(full.metaspace);
+    young.survivor = None;
+}
+
+/// A cycle's garbage is still counted at its remark. It is gone only with the last step that follows from that,
+/// which is known to be the last once the log goes on without a full collection.
+fn find_live_data(run: &mut [Pause]) {
+    let mut latest_step: Option<usize> = None;
+    for index in 0..run.len() {
+        let step = run[index].cycle_step.as_deref();
+        let is_reclaiming = matches!(step, Some("Sweep" | "Rebuild" | "Mixed"));
+        let earlier = replace(&mut latest_step, (is_reclaiming || step == Some("Remark")).then_some(index));
+        if run[index].is_full() {
+            run[index].shows_live_data = true;
+        } else if let Some(last) = earlier.filter(|_| !is_reclaiming) {
+            run[last].shows_live_data = true;
+        }
     }
 }
 

@@ -52,7 +52,7 @@ fn the_figures_are_those_of_the_log() {
     }
     assert_has(&page, "4 collections, 1 full");
     assert_has(&page, "<h3>Survivor overflow</h3>");
-    assert_eq!(page.matches("<svg").count(), 4);
+    assert_eq!(page.matches("<figure").count(), 4);
     assert!(!page.contains("<script") && !page.contains("href=") && !page.contains("src="));
 }
 
@@ -131,6 +131,126 @@ fn growth_is_called_a_leak_only_if_it_goes_on() {
     assert_has(&page(log_of([10, 20, 40, 41, 40, 41].map(full))), "Nothing in this log points to a problem");
 }
 
+const NO_PROBLEM: &str = "Nothing in this log points to a problem";
+
+fn young(after: usize) -> String {
+    format!("Pause Young (Allocation Failure) {}M->{after}M(999M) 1ms", after + 2)
+}
+
+/// Cycles that each start from `live(cycle)` MiB, and let more garbage pile up than the one before.
+fn cycles(steps: &[&str], live: fn(usize) -> usize) -> String {
+    let mut pauses = Vec::new();
+    for cycle in 1..=6 {
+        let top = live(cycle) + 10 * cycle;
+        pauses.extend((live(cycle)..top).map(|size| (None, size)));
+        pauses.extend(steps.iter().map(|&step| (Some(step), top)));
+        pauses.last_mut().unwrap().1 = live(cycle + 1);
+    }
+    // The log ends in the middle of a sweep.
+    pauses.extend([(None, live(7)), (Some("Remark"), 500), (Some("Sweep"), 490)]);
+    log_of(pauses.into_iter().enumerate().map(|(id, (step, size))| match step {
+        Some(step) => format!("Mark-sweep step: {step}\n[{}.000s] GC({id}) {}", id + 1, young(size)),
+        None => young(size),
+    }))
+}
+
+#[test]
+fn live_data_is_what_a_cycle_leaves_and_not_what_its_remark_sees() {
+    let kinds =
+        [&["Remark"][..], &["Mark", "Remark", "Sweep", "Sweep"], &["Remark", "Sweep", "Rebuild", "Mixed"]];
+    for steps in kinds {
+        assert_has(&page(cycles(steps, |_| 20)), NO_PROBLEM);
+        assert_has(&page(cycles(steps, |cycle| 20 * cycle)), "it rose from 40.0 MiB to 140 MiB");
+    }
+}
+
+#[test]
+fn a_climb_is_noticed_however_few_full_collections_it_has() {
+    let with_full = |positions: &[usize], size: fn(usize) -> usize| {
+        page(log_of((0..100).map(|at| {
+            young(size(at)).replace("Young", if positions.contains(&at) { "Full" } else { "Young" })
+        })))
+    };
+    assert_has(&with_full(&[20, 75], |at| 5 + at / 3), "<h3>Live data keeps growing</h3>");
+    assert_has(&with_full(&[10, 40, 70, 99], |at| 900 + at), "<h3>Live data keeps growing</h3>");
+    assert_has(&with_full(&[50], |at| 5 + at / 3), "<h3>The heap keeps growing</h3>");
+    assert_has(&with_full(&[], |at| 5 + at / 3), "<h3>The heap keeps growing</h3>");
+
+    assert_has(&with_full(&[], |at| 5 + at.min(60)), NO_PROBLEM);
+    assert_has(
+        &with_full(&[10, 30], |at| 20 + at - [30, 10, 0].iter().find(|&&it| it <= at).unwrap()),
+        NO_PROBLEM,
+    );
+    assert_has(&with_full(&[30], |at| if at < 30 { 20 + 3 * at } else { at - 10 }), NO_PROBLEM);
+}
+
+#[test]
+fn growing_metaspace_is_plotted_and_named() {
+    let log = |size: fn(usize) -> usize| {
+        log_of((0..80).map(|id| {
+            format!(
+                "Metaspace: {0}K->{0}K(99999K)\n[{1}.000s] GC({id}) {2}",
+                size(id) << 10,
+                id + 1,
+                young(1)
+            )
+        }))
+    };
+    let leaking = page(log(|id| id + 1));
+    for part in ["<h3>Metaspace keeps growing</h3>", "<dt>Metaspace</dt><dd>80.0 MiB</dd>", "</i>metaspace"] {
+        assert_has(&leaking, part);
+    }
+    assert_has(&page(log(|id| id.min(30))), NO_PROBLEM);
+}
+
+#[test]
+fn a_full_pause_inside_a_young_one_counts_once() {
+    let page = page(
+        "[0.004s] Using Serial
+         [0.400s] GC(0) Pause Young (Allocation Failure)
+         [0.410s] GC(1) Pause Full (Allocation Failure)
+         [0.500s] GC(1) Pause Full (Allocation Failure) 60M->20M(90M) 90.000ms
+         [0.501s] GC(0) DefNew: 30720K->0K(30720K)
+         [0.501s] GC(0) Tenured: 30720K->20480K(61440K)
+         [0.501s] GC(0) Pause Young (Allocation Failure) 60M->20M(90M) 100.000ms
+         [2.000s] GC(2) Pause Young (Allocation Failure) 40M->21M(90M) 20.000ms",
+    );
+    for part in ["paused</dt><dd>6.0%", "Longest pause</dt><dd>90.0 ms", "Allocation</dt><dd>40.0 MiB/s"] {
+        assert_has(&page, part);
+    }
+}
+
+#[test]
+fn every_clock_gives_the_same_share_of_time_paused() {
+    let clocks: [fn(u64) -> String; 5] = [
+        |at| format!("[{at}.000s][{}000000000ns]", 7000 + at),
+        |at| format!("[{}000000000ns]", 7000 + at),
+        |at| format!("[{}000000000ns][{at}000000000ns]", 7000 + at),
+        |at| format!("[{}000ms]", 1_800_000_000 + at),
+        |at| format!("[2026-03-01T10:00:0{at}.000+0100]"),
+    ];
+    for clock in clocks {
+        let pause =
+            |id: u64| format!("{} GC({id}) Pause Young (x) 9M->1M(20M) 400.000ms\n", clock(2 * id + 2));
+        assert_has(&page(clock(0) + " Using Serial\n" + &pause(0) + &pause(1)), "paused</dt><dd>20.0%");
+    }
+}
+
+#[test]
+fn an_unsupported_collector_is_named_even_without_its_first_line() {
+    for (line, collector) in [
+        ("Using The Z Garbage Collector", "ZGC"),
+        ("GC(7) Minor Collection (Allocation Rate) 90M(70%)->20M(16%) 0.011s", "ZGC"),
+        ("GC(7) Pause Mark End 0.020ms", "ZGC"),
+        ("Using Shenandoah", "Shenandoah"),
+        ("GC(7) Pause Final Update Refs 0.050ms", "Shenandoah"),
+        ("Using Epsilon", "Epsilon"),
+    ] {
+        let log = format!("[1s][gc] {line}\n[2s][gc] GC(8) Pause Full 90M->20M(128M) 30.000ms\n");
+        assert_has(&with_log(log, failure), &format!("a log of {collector}, which is not supported"));
+    }
+}
+
 #[test]
 fn each_cause_in_a_log_gets_its_advice() {
     for (message, advice) in [
@@ -158,5 +278,5 @@ fn runs_in_one_file_follow_each_other() {
 #[test]
 fn the_page_does_not_grow_with_the_log() {
     let young = |n| format!("Pause Young (Allocation Failure) {}M->1M(99M) 0.{n}ms", 2 + n % 50);
-    assert!(page(log_of((0..20_000).map(young))).len() < 200_000);
+    assert!(page(log_of((0..20_000).map(young))).len() < 300_000);
 }
