@@ -5,13 +5,15 @@ use super::value::{FilePath, Kind};
 use super::words::{after, find_bare};
 use super::{LogDecorator, LogLevel, LogOutput, LogTags, LogTarget};
 
-const TAG_SETS: [(&str, LogTags); 6] = [
+const TAG_SETS: [(&str, LogTags); 8] = [
     ("gc", LogTags::Gc),
     ("gc+start", LogTags::Start),
     ("gc+heap", LogTags::Heap),
     ("gc+age", LogTags::Age),
     ("gc+phases", LogTags::Phases),
     ("gc+promotion", LogTags::Promotion),
+    ("gc+metaspace", LogTags::Metaspace),
+    ("gc+cpu", LogTags::Cpu),
 ];
 
 const LEVELS: [(&str, Option<LogLevel>); 6] = [

@@ -102,7 +102,7 @@ pub(crate) enum LogTarget {
     File(PathBuf),
 }
 
-/// `gc`, `gc+start`, `gc+heap`, `gc+age`, `gc+phases` and `gc+promotion`.
+/// `gc`, `gc+start`, `gc+heap` and so on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum LogTags {
     Gc,
@@ -111,6 +111,8 @@ pub(crate) enum LogTags {
     Age,
     Phases,
     Promotion,
+    Metaspace,
+    Cpu,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]

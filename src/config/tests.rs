@@ -128,7 +128,7 @@ fn log_selectors_add_up_for_each_output() {
     };
     let stderr = LogOutput {
         target: LogTarget::Stderr,
-        levels: [Gc, Start, Age, Phases, Promotion].map(|tags| (tags, Debug)).to_vec(),
+        levels: [Gc, Start, Age, Phases, Promotion, Metaspace, Cpu].map(|tags| (tags, Debug)).to_vec(),
         decorators: vec![D::Time, D::Pid],
     };
     assert_eq!(logs, [stdout, stderr]);

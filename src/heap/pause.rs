@@ -201,7 +201,7 @@ impl Driver {
         let Some(result) = (unsafe { self.collector.advance_cycle(pause, slice) }) else { return false };
         let time = pause.end_phase(result.step.name());
         record.cycle_step.get_or_insert(result.step);
-        record.cycle_work = result.work;
+        (record.cycle_work, record.cycle_time) = (result.work, time);
         result.census.inspect(|census| heap.pressure.after_marking(census.owned));
         self.policy.after_slice(self.occupancy(heap), result.work, time, result.census);
         result.census.is_some()

@@ -80,11 +80,7 @@ impl Shared {
 
     pub fn stats(&self) -> HeapStats {
         let now = self.usages();
-        let (used, capacity) = self.metaspace.used_and_capacity();
-        HeapStats {
-            metaspace: Usage { used, capacity },
-            ..self.observer.stats(now, self.allocated_lately(now))
-        }
+        self.observer.stats(now, self.allocated_lately(now))
     }
 
     /// Since the last collection.
@@ -96,12 +92,14 @@ impl Shared {
         let (spaces, old) = (&self.spaces, self.spaces.old.usage().used);
         let usage = |budget: &Budget| Usage { used: budget.used(), capacity: budget.capacity() };
         let survivor = usage(&spaces.survivor().budget);
+        let (used, capacity) = self.metaspace.used_and_capacity();
         Usages {
             eden: usage(&spaces.eden.budget),
             survivor: Usage { capacity: survivor.capacity.max(survivor.used), ..survivor },
             survivor_index: spaces.survivor_index(),
             old: Usage { used: old, capacity: self.limits.old_capacity.get().max(old) },
             off_heap: self.pressure.total(),
+            metaspace: Usage { used, capacity },
         }
     }
 }

@@ -8,8 +8,9 @@ use std::time::{Instant, SystemTime};
 use super::sink::Sink;
 use super::{Cause, Kind, Record, Usage, Usages};
 use crate::config::LogLevel::{Debug, Info, Trace, Warning};
-use crate::config::LogTags::{Age, Gc, Heap, Phases, Promotion, Start};
+use crate::config::LogTags::{Age, Cpu, Gc, Heap, Metaspace, Phases, Promotion, Start};
 use crate::config::{LogDecorator, LogLevel, LogOutput, LogTags, OldCollector, Settings};
+use crate::os::ProcessorTime;
 
 /// Uptime counts from the first logging heap, so that heaps that follow each other share one timeline.
 static EPOCH: LazyLock<(Instant, SystemTime)> = LazyLock::new(|| (Instant::now(), SystemTime::now()));
@@ -20,23 +21,53 @@ pub(super) struct Log {
     sink: Sink,
     /// Each decoration is padded to the widest value that it has shown.
     widths: Vec<AtomicUsize>,
+    names: Names,
+}
+
+/// What HotSpot calls the nearest of its collectors, and that one's generations. Log analysers go by these.
+struct Names {
+    collector: &'static str,
+    young: &'static str,
+    old: &'static str,
+}
+
+impl Names {
+    fn of(settings: &Settings) -> Names {
+        let (collector, young, old) = match settings.old_collector {
+            OldCollector::Compacting if settings.parallel_young == Some(true) => {
+                ("Parallel", "PSYoungGen", "ParOldGen")
+            }
+            OldCollector::Compacting => ("Serial", "DefNew", "Tenured"),
+            OldCollector::MarkSweep => ("Concurrent Mark Sweep", "DefNew", "Tenured"),
+            OldCollector::G1 => ("G1", "DefNew", "Tenured"),
+        };
+        Names { collector, young, old }
+    }
 }
 
 impl Log {
-    pub fn open(output: &LogOutput) -> std::io::Result<Log> {
+    pub fn open(output: &LogOutput, settings: &Settings) -> std::io::Result<Log> {
         LazyLock::force(&EPOCH);
         let widths = output.decorators.iter().map(|_| AtomicUsize::new(0)).collect();
-        Ok(Log { output: output.clone(), sink: Sink::open(&output.target)?, widths })
+        Ok(Log {
+            output: output.clone(),
+            sink: Sink::open(&output.target)?,
+            widths,
+            names: Names::of(settings),
+        })
+    }
+
+    pub fn shows_processor_time(&self) -> bool {
+        self.takes(Cpu, Info)
+    }
+
+    fn takes(&self, tags: LogTags, level: LogLevel) -> bool {
+        self.output.levels.iter().any(|&(taken, most)| taken == tags && level <= most)
     }
 
     pub fn write_header(&self, settings: &Settings, flags: &str, initial: Usages) -> std::io::Result<()> {
         let mut lines = self.lines(Instant::now(), None);
-        let collector = match settings.old_collector {
-            OldCollector::Compacting => "Serial",
-            OldCollector::MarkSweep => "Concurrent Mark Sweep",
-            OldCollector::G1 => "G1",
-        };
-        lines.add(Gc, Info, format_args!("Using {collector}"));
+        lines.add(Gc, Info, format_args!("Using {}", self.names.collector));
         lines.add(Heap, Info, format_args!("Heap Initial Capacity: {}K", initial.total().capacity >> 10));
         lines.add(Heap, Info, format_args!("Heap Max Capacity: {}K", settings.max_size >> 10));
         let version = env!("CARGO_PKG_VERSION");
@@ -50,7 +81,7 @@ impl Log {
         lines.write()
     }
 
-    pub fn write_record(&self, record: &Record) -> std::io::Result<()> {
+    pub fn write_record(&self, record: &Record, spent: ProcessorTime) -> std::io::Result<()> {
         let mut lines = self.lines(record.started, Some(record.id));
         lines.add(Start, Info, format_args!("Pause {} ({})", record.kind.name(), record.cause.name()));
         lines.at += record.pause;
@@ -59,6 +90,11 @@ impl Log {
             lines.add_tenuring(record);
         }
         lines.add_spaces(record);
+        if let Usage { used: used @ 1.., capacity } = record.after.metaspace {
+            // A collection frees none of it.
+            let (used, capacity) = (used >> 10, capacity >> 10);
+            lines.add(Metaspace, Info, format_args!("Metaspace: {used}K->{used}K({capacity}K)"));
+        }
         if let Some(step) = record.cycle_step {
             lines.add(Gc, Info, format_args!("Mark-sweep step: {}", step.name()));
         }
@@ -66,6 +102,9 @@ impl Log {
             lines.add(Gc, Info, format_args!("Concurrent mode failure"));
         }
         lines.add(Gc, Info, format_args!("{record}"));
+        // Log analysers take this line for the end of the collection.
+        let [user, system, real] = [spent.user, spent.system, record.pause].map(|time| time.as_secs_f64());
+        lines.add(Cpu, Info, format_args!("User={user:.2}s Sys={system:.2}s Real={real:.2}s"));
         lines.write()
     }
 
@@ -119,25 +158,22 @@ impl Lines<'_> {
             let [a, b, c, d] = [from.used, from.stretched(), to.used, to.capacity].map(|bytes| bytes >> 10);
             format!("{a}K({b}K)->{c}K({d}K)")
         };
-        if !self.takes(Heap, Info) {
+        if !self.log.takes(Heap, Info) {
             return;
         }
+        let names = &self.log.names;
         let young = change(before.young(), after.young());
         let (eden, from) = (change(before.eden, after.eden), change(before.survivor, after.survivor));
-        self.add(Heap, Info, format_args!("DefNew: {young} Eden: {eden} From: {from}"));
-        self.add(Heap, Info, format_args!("Tenured: {}", change(before.old, after.old)));
+        self.add(Heap, Info, format_args!("{}: {young} Eden: {eden} From: {from}", names.young));
+        self.add(Heap, Info, format_args!("{}: {}", names.old, change(before.old, after.old)));
         if before.off_heap > 0 || after.off_heap > 0 {
             let (from, to) = (before.off_heap >> 10, after.off_heap >> 10);
             self.add(Heap, Info, format_args!("Off-heap: {from}K->{to}K"));
         }
     }
 
-    fn takes(&self, tags: LogTags, level: LogLevel) -> bool {
-        self.log.output.levels.iter().any(|&(taken, most)| taken == tags && level <= most)
-    }
-
     fn add(&mut self, tags: LogTags, level: LogLevel, message: Arguments<'_>) {
-        if !self.takes(tags, level) {
+        if !self.log.takes(tags, level) {
             return;
         }
         let Log { output, widths, .. } = self.log;

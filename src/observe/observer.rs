@@ -17,6 +17,7 @@ use super::unix;
 use super::{HeapStats, Record, Usages};
 use crate::collect::Live;
 use crate::config::{HeapConfig, LogTarget};
+use crate::os::ProcessorTime;
 
 /// Whatever logs or warns may run a subscriber or wait for a disk, so it is called outside the heap,
 /// with no lock held. A subscriber's panic never reaches the caller.
@@ -27,6 +28,14 @@ pub(crate) struct Observer {
     out_of_memory_dump: Option<Mutex<OutOfMemoryDump>>,
     #[cfg(unix)]
     counters: Option<unix::Counters>,
+}
+
+/// A collection that has begun.
+#[must_use]
+pub(crate) struct Observation {
+    collection: Collection,
+    /// Read only for a log that shows it, since that takes a system call.
+    processor_time: Option<ProcessorTime>,
 }
 
 impl Observer {
@@ -44,7 +53,7 @@ impl Observer {
             counters: None,
         };
         for output in &settings.logs {
-            match Log::open(output) {
+            match Log::open(output, settings) {
                 Ok(log) => observer.logs.push(log),
                 Err(error) => observer.alert(&format!("cannot open the GC log: {error}")),
             }
@@ -61,12 +70,15 @@ impl Observer {
     }
 
     /// Call this before the world is stopped.
-    pub fn begin(&self) -> Collection {
-        Collection::begin(self.heap_id)
+    pub fn begin(&self) -> Observation {
+        let collection = Collection::begin(self.heap_id);
+        let processor_time = self.logs.iter().any(Log::shows_processor_time).then(ProcessorTime::read);
+        Observation { collection, processor_time }
     }
 
     /// Call this after the world has restarted.
-    pub fn finish(&self, collection: Collection, record: &Record) {
+    pub fn finish(&self, Observation { collection, processor_time }: Observation, record: &Record) {
+        let spent = processor_time.map(|before| ProcessorTime::read().since(before)).unwrap_or_default();
         self.totals.lock().add(record);
         #[cfg(unix)]
         if let Some(counters) = &self.counters {
@@ -76,7 +88,7 @@ impl Observer {
                 self.refresh_counters(record.after, 0);
             }
         }
-        self.log(|log| log.write_record(record));
+        self.log(|log| log.write_record(record, spent));
         collection.finish(record);
         if let Some(message) = self.out_of_memory_dump.as_ref().and_then(|dump| dump.lock().take_message()) {
             self.alert(&message);

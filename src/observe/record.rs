@@ -17,6 +17,8 @@ pub struct Record {
     pub cycle_step: Option<CycleStep>,
     /// Bytes that the cycle's slice marked, or work that takes as long.
     pub cycle_work: usize,
+    /// The part of the pause that the slice took.
+    pub cycle_time: Duration,
     /// Bytes that were copied from one old region to another.
     pub evacuated: usize,
     /// When the stop was requested.
@@ -97,6 +99,7 @@ pub struct Usages {
     pub old: Usage,
     /// Owned by objects outside the heap, as far as the collector has measured.
     pub off_heap: usize,
+    pub metaspace: Usage,
 }
 
 impl Record {
@@ -108,6 +111,7 @@ impl Record {
             cause,
             cycle_step: None,
             cycle_work: 0,
+            cycle_time: Duration::ZERO,
             evacuated: 0,
             started,
             pause: Duration::ZERO,

@@ -72,6 +72,9 @@ impl HeapStats {
 /// The stats as of the latest collection.
 pub(super) struct Totals {
     pub stats: HeapStats,
+    /// The young pauses that also advanced a cycle, and the part of them which that took.
+    pub slices: u64,
+    pub slice_time: Duration,
     latest_id: u64,
     /// The most that `allocated` was ever said to be.
     reported_allocated: u64,
@@ -80,10 +83,12 @@ pub(super) struct Totals {
 impl Totals {
     pub fn new(tenuring_threshold: u8) -> Totals {
         let stats = HeapStats { tenuring_threshold, ..HeapStats::default() };
-        Totals { stats, latest_id: 0, reported_allocated: 0 }
+        Totals { stats, slices: 0, slice_time: Duration::ZERO, latest_id: 0, reported_allocated: 0 }
     }
 
     pub fn add(&mut self, record: &Record) {
+        self.slices += u64::from(record.cycle_step.is_some());
+        self.slice_time += record.cycle_time;
         let stats = &mut self.stats;
         let (count, time) = match record.kind {
             Kind::Young => (&mut stats.young_collections, &mut stats.young_time),
@@ -115,8 +120,8 @@ impl Totals {
     }
 
     pub fn snapshot(&mut self, now: Usages, allocated_since_last_collection: usize) -> HeapStats {
-        let Usages { eden, survivor, old, off_heap, .. } = now;
+        let Usages { eden, survivor, old, off_heap, metaspace, .. } = now;
         let allocated = self.allocated(allocated_since_last_collection);
-        HeapStats { eden, survivor, old, off_heap, allocated, ..self.stats.clone() }
+        HeapStats { eden, survivor, old, off_heap, metaspace, allocated, ..self.stats.clone() }
     }
 }

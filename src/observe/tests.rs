@@ -26,6 +26,7 @@ fn young(id: u64) -> Record {
         cause: Cause::AllocationFailure,
         cycle_step: None,
         cycle_work: 0,
+        cycle_time: Duration::ZERO,
         evacuated: 0,
         started: Instant::now(),
         pause: Duration::from_micros(2734),
@@ -34,7 +35,7 @@ fn young(id: u64) -> Record {
         phases: vec![("Copy", Duration::from_millis(2))],
         workers: 1,
         before: usages(8192, 0, 0),
-        after: usages(0, 1023, 2442),
+        after: Usages { metaspace: Usage { used: 70 << 10, capacity: 128 << 10 }, ..usages(0, 1023, 2442) },
         allocated: 8 << 20,
         promoted: 2442 << 10,
         survivor_overflow: 42 << 10,
@@ -75,9 +76,24 @@ fn log_lines_are_hotspots() {
 [info ][gc,promotion] GC(0) Promoted 2442K, survivor overflow 42K
 [info ][gc,heap     ] GC(0) DefNew: 8192K(9216K)->1023K(9216K) Eden: 8192K(8192K)->0K(8192K) From: 0K(1024K)->1023K(1024K)
 [info ][gc,heap     ] GC(0) Tenured: 0K(20480K)->2442K(20480K)
+[info ][gc,metaspace] GC(0) Metaspace: 70K->70K(128K)
 [info ][gc          ] GC(0) Pause Young (Allocation Failure) 8M->3M(29M) 2.734ms
-"#;
-    assert!(log.ends_with(expected), "{log}");
+[info ][gc,cpu      ] GC(0) User=0."#;
+    assert!(log.contains(expected) && log.ends_with("s Real=0.00s\n"), "{log}");
+}
+
+#[test]
+fn the_log_names_the_collector_and_its_generations() {
+    let directory = tempfile::tempdir().unwrap();
+    for (flag, parts) in [
+        ("UseSerialGC", ["Using Serial\n", " DefNew: ", " Tenured: "]),
+        ("UseParallelGC", ["Using Parallel\n", " PSYoungGen: ", " ParOldGen: "]),
+    ] {
+        let path = directory.path().join(flag);
+        feed(&observer(&format!("-XX:+{flag} -Xlog:gc*:file=\"{}\"", path.display())), &young(0));
+        let log = fs::read_to_string(path).unwrap();
+        assert!(parts.iter().all(|part| log.contains(part)), "{log}");
+    }
 }
 
 #[test]

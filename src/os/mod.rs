@@ -13,6 +13,6 @@ pub use cpu::{BitCounter, core_cache_size, prefetch, stay_in_background};
 pub use mapping::{ADDRESS_BITS, HUGE_PAGE, Mapping, page_size};
 #[cfg(unix)]
 pub use process::soft_limit;
-pub use process::{ProcessUsage, trim_malloc};
+pub use process::{ProcessUsage, ProcessorTime, trim_malloc};
 #[cfg(feature = "serde")]
 pub use stack::stack_left;

@@ -1,5 +1,7 @@
 //! What the whole process is using, which shows what objects hold where tracing cannot see it.
 
+use std::time::Duration;
+
 /// One reading. It takes a few microseconds.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ProcessUsage {
@@ -36,6 +38,48 @@ impl ProcessUsage {
     #[cfg(not(target_os = "linux"))]
     pub fn read() -> Option<Self> {
         None
+    }
+}
+
+/// What all threads of the process have used so far.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ProcessorTime {
+    pub user: Duration,
+    pub system: Duration,
+}
+
+impl ProcessorTime {
+    #[cfg(unix)]
+    pub fn read() -> Self {
+        // SAFETY: the structure holds only integers, and is writable. A failure leaves it zero.
+        let usage = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+            usage
+        };
+        let [user, system] = [usage.ru_utime, usage.ru_stime]
+            .map(|time| Duration::from_secs(time.tv_sec as u64) + Duration::from_micros(time.tv_usec as u64));
+        Self { user, system }
+    }
+
+    #[cfg(windows)]
+    pub fn read() -> Self {
+        use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetProcessTimes};
+
+        let [mut created, mut exited, mut system, mut user] = Default::default();
+        // SAFETY: the handle is always valid, and the four outputs are writable. A failure leaves them zero.
+        unsafe { GetProcessTimes(GetCurrentProcess(), &mut created, &mut exited, &mut system, &mut user) };
+        let [user, system] = [user, system].map(|time| {
+            Duration::from_nanos(100 * (u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime)))
+        });
+        Self { user, system }
+    }
+
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            user: self.user.saturating_sub(earlier.user),
+            system: self.system.saturating_sub(earlier.system),
+        }
     }
 }
 

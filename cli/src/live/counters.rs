@@ -149,9 +149,9 @@ impl Counters {
         self.spaces().iter().map(|space| space.used as f64).sum()
     }
 
-    /// Young collections, and full ones.
-    pub fn collectors(&self) -> [Collector; 2] {
-        [0, 1].map(|index| Collector {
+    /// Young collections, full ones, and the slices of cycles, whose time is not in that of the young ones.
+    pub fn collectors(&self) -> [Collector; 3] {
+        [0, 1, 2].map(|index| Collector {
             count: self.number(&format!("sun.gc.collector.{index}.invocations")),
             seconds: self.seconds(&format!("sun.gc.collector.{index}.time")),
         })
@@ -190,6 +190,24 @@ mod tests {
             Counters {
                 numbers: names.map(|name| (name.to_owned(), u64::MAX)).into(),
                 texts: [("sun.rt.javaCommand".to_owned(), command.to_owned())].into(),
+            }
+        }
+
+        /// Counters whose values all take as much room as they plausibly can.
+        pub fn wordy() -> Counters {
+            let sizes = ["generation.1.space.0.used", "generation.0.agetable.bytes.01", "metaspace.used"];
+            let sizes = sizes.map(|name| format!("sun.gc.{name}")).into_iter();
+            let sizes = sizes.chain(["maxSize", "offHeap"].map(|name| format!("tenure.{name}")));
+            let others = ["pause.p50", "pause.p99", "pause.max", "markSweep.cycles", "markSweep.failures"];
+            let others = others.map(|name| (format!("tenure.{name}"), 12_345));
+            let frequency = ("sun.os.hrt.frequency".to_owned(), 1_000_000);
+            let texts = [
+                ("sun.gc.lastCause", "Heap Inspection Initiated GC"),
+                ("tenure.markSweep.step", "Initial Mark"),
+            ];
+            Counters {
+                numbers: sizes.map(|name| (name, 1023 << 20)).chain(others).chain([frequency]).collect(),
+                texts: texts.map(|(name, text)| (name.to_owned(), text.to_owned())).into(),
             }
         }
     }

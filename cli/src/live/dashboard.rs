@@ -23,12 +23,14 @@ const RATE_WINDOW: usize = 8;
 const EDEN: Color = Color::Green;
 const SURVIVOR: Color = Color::Yellow;
 const OLD: Color = Color::Cyan;
+const METASPACE: Color = Color::Blue;
 
 /// Sizes at one moment, and totals up to it.
 struct Sample {
     at: f64,
     used: f64,
     old: f64,
+    metaspace: f64,
     allocated: f64,
     promoted: f64,
     paused: f64,
@@ -58,6 +60,7 @@ impl Dashboard {
             at: self.history.back().map_or(0.0, |last| last.at) + elapsed.as_secs_f64(),
             used: now.used(),
             old: now.spaces()[3].used as f64,
+            metaspace: now.space("metaspace").used as f64,
             allocated: now.number("tenure.allocated") as f64,
             promoted: now.number("tenure.promoted") as f64,
             paused: now.paused_seconds(),
@@ -66,9 +69,10 @@ impl Dashboard {
     }
 
     pub fn draw(&self, frame: &mut Frame) {
-        let rows = Layout::vertical([Length(1), Length(7), Fill(1), Length(8)]);
+        let rows = Layout::vertical([Length(1), Length(8), Fill(1), Length(8)]);
         let [title, spaces, middle, bottom] = rows.areas(frame.area());
-        let columns = Layout::horizontal([Fill(1), Length(36)]);
+        // The longest cause just fits on the right, and at 80 columns the percentiles do on the left.
+        let columns = Layout::horizontal([Fill(1), Length(38)]);
         let ([history, ages], [pauses, totals]) = (columns.areas(middle), columns.areas(bottom));
         self.draw_title(frame, title);
         self.draw_spaces(frame, spaces);
@@ -95,14 +99,21 @@ impl Dashboard {
         let size = |name: &str| bytes(self.now.number(name) as f64);
         let heaps = self.now.number("tenure.heaps");
         let block = panel(if heaps == 1 { "Spaces".to_owned() } else { format!("Spaces of {heaps} heaps") });
-        let [rows @ .., summary] = Layout::vertical([Length(1); 5]).areas::<5>(block.inner(area));
+        let [rows @ .., summary] = Layout::vertical([Length(1); 6]).areas::<6>(block.inner(area));
         frame.render_widget(block, area);
-        let looks = [("Eden", EDEN), ("Survivor 0", SURVIVOR), ("Survivor 1", SURVIVOR), ("Old", OLD)];
-        for ((row, (name, color)), space) in rows.into_iter().zip(looks).zip(self.now.spaces()) {
+        let looks = [
+            ("Eden", EDEN),
+            ("Survivor 0", SURVIVOR),
+            ("Survivor 1", SURVIVOR),
+            ("Old", OLD),
+            ("Metaspace", METASPACE),
+        ];
+        let spaces = self.now.spaces().into_iter().chain([self.now.space("metaspace")]);
+        for ((row, (name, color)), space) in rows.into_iter().zip(looks).zip(spaces) {
             draw_space(frame, row, name, color, space);
         }
         let (used, max, owned) = (bytes(self.now.used()), size("tenure.maxSize"), size("tenure.offHeap"));
-        let text = format!("{used} used of at most {max}; objects own {owned} more outside the heap");
+        let text = format!("{used} used of at most {max}; objects own {owned} outside the heap");
         frame.render_widget(text.dim(), summary);
     }
 
@@ -111,12 +122,13 @@ impl Dashboard {
             |read: fn(&Sample) -> f64| self.history.iter().map(|s| (s.at, read(s))).collect::<Vec<_>>();
         let (used, old) = (points(|sample| sample.used), points(|sample| sample.old));
         let (start, end) = (used[0].0, used[used.len() - 1].0);
-        let top = used.iter().map(|point| point.1).fold(1.0, f64::max);
+        let metaspace = points(|sample| sample.metaspace);
+        let top = used.iter().chain(&metaspace).map(|point| point.1).fold(1.0, f64::max);
         let line = |data, color| {
             Dataset::default().data(data).graph_type(GraphType::Line).marker(Marker::Braille).fg(color)
         };
-        let key = Line::from(vec![" all".fg(EDEN), " old ".fg(OLD)]).right_aligned();
-        let chart = Chart::new(vec![line(&used, EDEN), line(&old, OLD)])
+        let key = Line::from(vec![" heap".fg(EDEN), " old".fg(OLD), " meta ".fg(METASPACE)]).right_aligned();
+        let chart = Chart::new(vec![line(&metaspace, METASPACE), line(&used, EDEN), line(&old, OLD)])
             .block(panel(format!("In use, last {}", time(end - start))).title(key))
             .x_axis(Axis::default().bounds([start, end]))
             .y_axis(Axis::default().bounds([0.0, top]).labels(["0".to_owned(), bytes(top)]).dim());
@@ -157,7 +169,7 @@ impl Dashboard {
     }
 
     fn draw_totals(&self, frame: &mut Frame, area: Rect) {
-        let [young, full] = self.now.collectors();
+        let [young, full, slices] = self.now.collectors();
         let cycles = self.now.number("tenure.markSweep.cycles");
         let step = self.now.text("tenure.markSweep.step");
         let mut rows = vec![
@@ -165,18 +177,18 @@ impl Dashboard {
             ("Promoting", format!("{}/s", bytes(self.rate(|sample| sample.promoted)))),
             ("Young", format!("{} in {}", young.count, time(young.seconds))),
             ("Full", format!("{} in {}", full.count, time(full.seconds))),
-            ("Last cause", printable(self.now.text("sun.gc.lastCause"))),
         ];
         if cycles > 0 || !step.is_empty() {
             let failures = self.now.number("tenure.markSweep.failures");
-            rows.push(("Old cycles", format!("{cycles}, {failures} failed {}", printable(step))));
+            rows.push(("Old cycles", format!("{cycles}, {failures} failed")));
+            rows.push(("Slices", format!("{} in {}", slices.count, time(slices.seconds))));
         }
         let lines =
             rows.into_iter().map(|(name, value)| Line::from(vec![format!("{name:11}").dim(), value.into()]));
-        frame.render_widget(
-            Paragraph::new(lines.collect::<Vec<_>>()).block(panel("Collections".to_owned())),
-            area,
-        );
+        let title = if step.is_empty() { "Collections".to_owned() } else { format!("Collections: {step}") };
+        let cause = format!(" last: {} ", printable(self.now.text("sun.gc.lastCause")));
+        let block = panel(printable(&title)).title_bottom(cause);
+        frame.render_widget(Paragraph::new(lines.collect::<Vec<_>>()).block(block), area);
     }
 
     fn rate(&self, total: fn(&Sample) -> f64) -> f64 {
@@ -226,5 +238,27 @@ mod tests {
         terminal.draw(|frame| dashboard.draw(frame)).unwrap();
         let screen = terminal.backend().to_string();
         assert!(screen.contains(r"7 evil\u{1b}[2J") && screen.contains("Survivors by age"), "{screen}");
+    }
+
+    #[test]
+    fn nothing_is_cut_off_at_eighty_columns() {
+        let mut dashboard = Dashboard::new(7, Counters::wordy());
+        dashboard.add(Counters::wordy(), Duration::from_secs(600));
+        let mut terminal = Terminal::new(TestBackend::new(80, 24)).unwrap();
+        terminal.draw(|frame| dashboard.draw(frame)).unwrap();
+        let screen = terminal.backend().to_string();
+        for part in [
+            "Metaspace",
+            "1023 MiB outside the heap",
+            "In use, last 10.0 min",
+            "heap old meta",
+            "Survivors by age, top 1023 MiB",
+            "p50 12.3 ms  p99 12.3 ms  max 12.3 ms",
+            "12345, 12345 failed",
+            "Initial Mark",
+            "Heap Inspection Initiated GC",
+        ] {
+            assert!(screen.contains(part), "{part:?} is not in\n{screen}");
+        }
     }
 }

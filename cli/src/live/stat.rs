@@ -36,7 +36,7 @@ pub fn run(pid: u32, interval: Option<Duration>, count: Option<u64>, json: bool)
 }
 
 fn row(cells: [String; 13]) -> String {
-    let widths = [6, 6, 6, 6, 6, 3, 7, 8, 4, 8, 3, 4, 8];
+    let widths = [6, 6, 6, 6, 6, 3, 7, 8, 4, 8, 5, 8, 8];
     let cells: Vec<_> = cells.iter().zip(widths).map(|(cell, width)| format!("{cell:>width$}")).collect();
     cells.join(" ")
 }
@@ -46,7 +46,7 @@ fn cells(counters: &Counters) -> [String; 13] {
     let none = || "-".to_owned();
     let percent = |space: Space| space.fraction().map_or_else(none, |full| format!("{:.2}", full * 100.0));
     let [eden, first, second, old] = counters.spaces().map(percent);
-    let [young, full] = counters.collectors();
+    let [young, full, slices] = counters.collectors();
     [
         first,
         second,
@@ -58,8 +58,8 @@ fn cells(counters: &Counters) -> [String; 13] {
         format!("{:.3}", young.seconds),
         full.count.to_string(),
         format!("{:.3}", full.seconds),
-        none(),
-        none(),
+        slices.count.to_string(),
+        format!("{:.3}", slices.seconds),
         format!("{:.3}", counters.paused_seconds()),
     ]
 }
@@ -69,7 +69,7 @@ fn to_json(pid: u32, counters: &Counters) -> Value {
     let collector = |Collector { count, seconds }| json!({ "count": count, "seconds": seconds });
     let pause = |which: &str| counters.seconds(&format!("tenure.pause.{which}"));
     let [eden, first, second, old] = counters.spaces().map(space);
-    let [young, full] = counters.collectors().map(collector);
+    let [young, full, slices] = counters.collectors().map(collector);
     json!({
         "pid": pid,
         "command": counters.command(),
@@ -78,6 +78,7 @@ fn to_json(pid: u32, counters: &Counters) -> Value {
         "eden": eden,
         "survivors": [first, second],
         "old": old,
+        "metaspace": space(counters.space("metaspace")),
         "off_heap": counters.number("tenure.offHeap"),
         "max_size": counters.number("tenure.maxSize"),
         "allocated": counters.number("tenure.allocated"),
@@ -85,6 +86,7 @@ fn to_json(pid: u32, counters: &Counters) -> Value {
         "survivor_overflow": counters.number("tenure.survivorOverflow"),
         "young_collections": young,
         "full_collections": full,
+        "cycle_slices": slices,
         "mark_sweep_cycles": counters.number("tenure.markSweep.cycles"),
         "concurrent_mode_failures": counters.number("tenure.markSweep.failures"),
         "pause_seconds": {

@@ -55,6 +55,17 @@ fn counters_move_between_collections() {
 }
 
 #[test]
+fn metaspace_is_in_the_counters_and_the_log() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("gc.log");
+    let mut target = Target::start(&format!("{OPT_IN} -Xlog:gc*:file=\"{}\"", path.display()));
+    target.tell("intern");
+    eventually(|| sample(&target)["metaspace"]["used"].as_u64() > Some(1_000_000));
+    target.tell("minor");
+    assert_has(&report::page(fs::read(path).unwrap()), "<dt>Metaspace</dt><dd>1007 KiB</dd>");
+}
+
+#[test]
 fn several_heaps_add_up_and_none_is_kept_alive() {
     let directory = tempfile::tempdir().unwrap();
     let mut target = Target::start(OPT_IN);
@@ -208,6 +219,8 @@ fn the_counters_and_the_report_show_the_pauses_of_g1() {
     let pauses = log.lines().filter(|line| line.contains("Pause Young") && line.ends_with("ms")).count();
     assert_eq!(sample["young_collections"]["count"], pauses);
     assert_eq!([&sample["mark_sweep_cycles"], &sample["full_collections"]["count"]], [1, 0]);
+    assert_eq!(sample["cycle_slices"]["count"], log.matches("Mark-sweep step").count());
+    assert!(sample["cycle_slices"]["seconds"].as_f64() > Some(0.0));
     // The dashboard shows the latest step from here.
     assert_has(&String::from_utf8_lossy(&fs::read(counter_file(&target)).unwrap()), "Mixed\0");
 

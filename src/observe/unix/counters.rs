@@ -9,7 +9,7 @@ use super::perf_file::{Layout, PerfFile, Slot, Units};
 use super::process;
 use super::registry::COUNTED;
 use crate::observe::stats::Totals;
-use crate::observe::{HeapStats, Record, Usages};
+use crate::observe::{Record, Usages};
 
 /// How often the counters that change between collections are refreshed. HotSpot's is the same.
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(50);
@@ -41,7 +41,7 @@ impl Part {
 
 type Counter<From, To> = (&'static str, Units, fn(&From) -> To);
 
-const SUMS: [Counter<Part, usize>; 12] = [
+const SUMS: [Counter<Part, usize>; 14] = [
     ("sun.gc.generation.0.space.0.used", Units::Bytes, |part| part.spaces.eden.used),
     ("sun.gc.generation.0.space.0.capacity", Units::Bytes, |part| part.spaces.eden.stretched()),
     ("sun.gc.generation.0.space.1.used", Units::Bytes, |part| part.survivor(0)),
@@ -50,25 +50,30 @@ const SUMS: [Counter<Part, usize>; 12] = [
     ("sun.gc.generation.0.space.2.capacity", Units::Bytes, |part| part.spaces.survivor.capacity),
     ("sun.gc.generation.1.space.0.used", Units::Bytes, |part| part.spaces.old.used),
     ("sun.gc.generation.1.space.0.capacity", Units::Bytes, |part| part.spaces.old.capacity),
+    ("sun.gc.metaspace.used", Units::Bytes, |part| part.spaces.metaspace.used),
+    ("sun.gc.metaspace.capacity", Units::Bytes, |part| part.spaces.metaspace.capacity),
     ("tenure.allocated", Units::Bytes, |part| part.allocated),
     ("tenure.offHeap", Units::Bytes, |part| part.spaces.off_heap),
     ("tenure.maxSize", Units::Bytes, |part| part.max_size),
     ("tenure.heaps", Units::None, |part| part.heaps),
 ];
 
-const TOTALS: [Counter<HeapStats, u64>; 12] = [
-    ("sun.gc.collector.0.invocations", Units::Events, |stats| stats.young_collections),
-    ("sun.gc.collector.0.time", Units::Ticks, |stats| ticks(stats.young_time)),
-    ("sun.gc.collector.1.invocations", Units::Events, |stats| stats.full_collections),
-    ("sun.gc.collector.1.time", Units::Ticks, |stats| ticks(stats.full_time)),
-    ("tenure.promoted", Units::Bytes, |stats| stats.promoted),
-    ("tenure.survivorOverflow", Units::Bytes, |stats| stats.survivor_overflow),
-    ("tenure.markSweep.cycles", Units::Events, |stats| stats.mark_sweep_cycles),
-    ("tenure.markSweep.failures", Units::Events, |stats| stats.concurrent_mode_failures),
-    ("tenure.pause.last", Units::Ticks, |stats| ticks(stats.last_pause)),
-    ("tenure.pause.p50", Units::Ticks, |stats| ticks(stats.pauses.percentile(50.0))),
-    ("tenure.pause.p99", Units::Ticks, |stats| ticks(stats.pauses.percentile(99.0))),
-    ("tenure.pause.max", Units::Ticks, |stats| ticks(stats.pauses.max())),
+/// Readers add up the three collectors' times, so the slices of cycles are taken out of the young pauses.
+const TOTALS: [Counter<Totals, u64>; 14] = [
+    ("sun.gc.collector.0.invocations", Units::Events, |all| all.stats.young_collections),
+    ("sun.gc.collector.0.time", Units::Ticks, |all| ticks(all.stats.young_time - all.slice_time)),
+    ("sun.gc.collector.1.invocations", Units::Events, |all| all.stats.full_collections),
+    ("sun.gc.collector.1.time", Units::Ticks, |all| ticks(all.stats.full_time)),
+    ("sun.gc.collector.2.invocations", Units::Events, |all| all.slices),
+    ("sun.gc.collector.2.time", Units::Ticks, |all| ticks(all.slice_time)),
+    ("tenure.promoted", Units::Bytes, |all| all.stats.promoted),
+    ("tenure.survivorOverflow", Units::Bytes, |all| all.stats.survivor_overflow),
+    ("tenure.markSweep.cycles", Units::Events, |all| all.stats.mark_sweep_cycles),
+    ("tenure.markSweep.failures", Units::Events, |all| all.stats.concurrent_mode_failures),
+    ("tenure.pause.last", Units::Ticks, |all| ticks(all.stats.last_pause)),
+    ("tenure.pause.p50", Units::Ticks, |all| ticks(all.stats.pauses.percentile(50.0))),
+    ("tenure.pause.p99", Units::Ticks, |all| ticks(all.stats.pauses.percentile(99.0))),
+    ("tenure.pause.max", Units::Ticks, |all| ticks(all.stats.pauses.max())),
 ];
 
 fn ticks(time: Duration) -> u64 {
@@ -124,7 +129,7 @@ impl Publisher {
         self.totals.add(record);
         self.totals.stats.last_pause = record.pause;
         for (&slot, (_, _, read)) in self.total_slots.iter().zip(TOTALS) {
-            self.file.set(slot, read(&self.totals.stats));
+            self.file.set(slot, read(&self.totals));
         }
         self.file.set(self.tenuring_threshold, record.tenuring_threshold.into());
         self.file.set_text(self.cycle_step, record.cycle_step.map_or("", |step| step.name()));
