@@ -41,7 +41,7 @@
 //! | keep values across a safepoint | [`Root`], [`safepoint!`], [`RootErr`] |
 //! | change an object | [`GcCell`], [`GcRefCell`], [`GcOnceCell`] |
 //! | hold many values | [`GcVec`], [`GcMap`], [`GcSet`], [`ByIdentity`], [`ObjectId`] |
-//! | share between threads | [`derive@Share`], [`Global`], [`GcAtomic`], [`GcMutex`], [`Mutator::blocking`] |
+//! | share between threads | [`derive@Share`], [`Global`], [`GcAtomic`], [`GcMutex`], [`GcRwLock`], [`derive@Lockable`], [`Mutator::blocking`] |
 //! | refer without keeping alive | [`Weak`], [`WeakMap`], [`InternSet`], [`FinalizationQueue`] |
 //! | lay out an interpreter's values | [`packable!`], [`HeaderSlice`], [`HeaderStr`], [`trait_object!`], [`DynTrace`], [`Base`], [`Erased`] |
 //! | keep constants for the heap's life | [`Meta`], [`Symbol`] |
@@ -92,7 +92,10 @@ mod world;
 
 #[doc(hidden)]
 pub use call::expansion as __call;
-pub use cell::{AtomicPointer, GcAtomic, GcCell, GcMutex, GcMutexGuard, GcOnceCell, GcRefCell, GcRefMut};
+pub use cell::{
+    AtomicPointer, GcAtomic, GcCell, GcMutex, GcMutexGuard, GcOnceCell, GcReadGuard, GcRefCell, GcRefMut,
+    GcRwLock, GcWriteGuard, Readable,
+};
 pub use collections::{GcMap, GcSet, GcVec};
 pub use config::{Capacities, ConfigError, HeapConfig, HeapConfigBuilder};
 pub use error::{HeapError, OutOfMemory, OutOfMemoryKind, StackOverflow};
@@ -107,12 +110,12 @@ pub use ptr::{
 pub use ptr::{Dynamic as __Dynamic, Sizing as __Sizing, Word as __Word};
 #[doc(hidden)]
 pub use std::{boxed::Box as __Box, option::Option::Some as __Some, stringify as __stringify};
-pub use tenure_derive::{Share, Trace, collects};
+pub use tenure_derive::{Lockable, Share, Trace, collects};
 #[doc(hidden)]
 pub use trace::{
     Check as __Check, TracedFieldsForbidDrop as __TracedFieldsForbidDrop, Untraced as __Untraced,
 };
-pub use trace::{DynTrace, In, Share, Trace, Visitor};
+pub use trace::{DynTrace, In, Lockable, Share, Trace, Visitor};
 pub use weak::{FinalizationQueue, InternSet, Registration, Weak, WeakMap};
 
 /// Runs the examples in the manual.

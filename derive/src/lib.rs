@@ -40,6 +40,14 @@ pub fn derive_share(item: TokenStream) -> TokenStream {
     derive(item, share::expand)
 }
 
+/// Implements `Lockable`, so that a type with cells or collections can be shared behind a lock.
+///
+/// Each field must be `Lockable`, and each type parameter that is traced `Share`. `#[derive(Share)]` includes this.
+#[proc_macro_derive(Lockable, attributes(trace))]
+pub fn derive_lockable(item: TokenStream) -> TokenStream {
+    derive(item, share::expand_lockable)
+}
+
 /// Lets a function that may collect take and return bare values. Call it with `call!`.
 ///
 /// Name the heap lifetime on the mutator, as in `m: &'gc mut Mutator`, and on the values. The

@@ -8,7 +8,7 @@ use crate::os::Address;
 use crate::ptr::{Gc, Pointee};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::sync::checked::AtomicPtr;
-use crate::trace::{Share, Trace, Visitor};
+use crate::trace::{Share, Trace, Visitor, share};
 
 /// What a [`GcAtomic`] can hold: a [`Gc`], or an `Option` of one.
 pub trait AtomicPointer: Copy + Trace + sealed::Word {}
@@ -168,4 +168,4 @@ unsafe impl<P: Trace> Trace for GcAtomic<P> {
 }
 
 // SAFETY: the word is atomic, and a pointer loaded from it leads to shareable data.
-unsafe impl<P: Share> Share for GcAtomic<P> {}
+share!(impl[P: Share] GcAtomic<P>);

@@ -1,4 +1,4 @@
-//! What the guards of `GcRefCell` and `GcMutex` have in common.
+//! What the guards of `GcRefCell` and the locks have in common.
 
 use std::marker::PhantomData;
 use std::ptr::NonNull;
@@ -8,12 +8,14 @@ use crate::ptr::{Concrete, Dynamic, Gc};
 use crate::trace::{Trace, owned_bytes};
 
 /// Mutable access to a cell's contents, or to a part of them, for as long as `L` keeps the cell locked.
-/// The barrier comes first, so forgetting this hides nothing.
+/// The barrier comes before the first mutable reference, so forgetting this hides nothing, and a guard that is
+/// only read through dirties nothing.
 pub(super) struct Writing<'a, T: ?Sized, L> {
     part: NonNull<T>,
     // Before the lock, so that the contents are measured under it.
     account: Account<'a>,
     lock: L,
+    owes_barrier: bool,
     borrow: PhantomData<&'a mut T>,
 }
 
@@ -77,13 +79,18 @@ impl<'a, T: ?Sized, L> Writing<'a, T, L> {
         contents: NonNull<T>,
         lock: L,
     ) -> Self {
-        if K::NEEDS_BARRIER {
-            m.barrier_for_any::<Gc<()>>(position);
-        }
         // SAFETY: the caller's promise.
         let owned = unsafe { K::measure(contents.cast()) };
         let account = Account { m, position, contents: contents.cast(), measure: K::measure, owned };
-        Self { part: contents, account, lock, borrow: PhantomData }
+        Self { part: contents, account, lock, owes_barrier: K::NEEDS_BARRIER, borrow: PhantomData }
+    }
+
+    /// Passes the barrier now, unless that is done.
+    #[inline(always)]
+    pub fn touch(&mut self) {
+        if std::mem::take(&mut self.owes_barrier) {
+            self.account.m.barrier_for_any::<Gc<()>>(self.account.position);
+        }
     }
 
     #[inline(always)]
@@ -94,6 +101,7 @@ impl<'a, T: ?Sized, L> Writing<'a, T, L> {
 
     #[inline(always)]
     pub fn get_mut(&mut self) -> &mut T {
+        self.touch();
         // SAFETY: the cell is locked.
         unsafe { self.part.as_mut() }
     }
@@ -104,7 +112,10 @@ impl<'a, T: ?Sized, L> Writing<'a, T, L> {
         pick: impl FnOnce(&mut T) -> Option<&mut U>,
     ) -> Result<Writing<'a, U, L>, Self> {
         match pick(self.get_mut()).map(NonNull::from) {
-            Some(part) => Ok(Writing { part, account: self.account, lock: self.lock, borrow: PhantomData }),
+            Some(part) => {
+                let Self { account, lock, owes_barrier, .. } = self;
+                Ok(Writing { part, account, lock, owes_barrier, borrow: PhantomData })
+            }
             None => Err(self),
         }
     }

@@ -6,14 +6,16 @@ mod guard;
 mod mutex;
 mod once;
 mod refcell;
+mod rwlock;
 
 pub use atomic::{AtomicPointer, GcAtomic};
 pub use copy::GcCell;
 pub use mutex::{GcMutex, GcMutexGuard};
 pub use once::GcOnceCell;
 pub use refcell::{GcRefCell, GcRefMut};
+pub use rwlock::{GcReadGuard, GcRwLock, GcWriteGuard, Readable};
 
-use crate::trace::{Trace, Visitor, visit_mutable};
+use crate::trace::{Lockable, Trace, Visitor, visit_mutable};
 
 /// Where the barrier and the collector agree that `cell` is.
 #[inline(always)]
@@ -29,3 +31,10 @@ pub(crate) fn trace_cell<T: Trace, V: Visitor>(position: usize, contents: &mut T
         visit_mutable(visitor, contents);
     }
 }
+
+// SAFETY: a cell owns its value alone, and is tied to no thread.
+unsafe impl<T: Lockable> Lockable for GcCell<T> {}
+// SAFETY: as above.
+unsafe impl<T: Lockable> Lockable for GcRefCell<T> {}
+// SAFETY: as above.
+unsafe impl<T: Lockable> Lockable for GcOnceCell<T> {}

@@ -11,22 +11,23 @@ use crate::mutator::Mutator;
 use crate::ptr::Concrete;
 #[cfg(feature = "serde")]
 use crate::serialize::{Mutex, MutexGuard};
-use crate::trace::{Share, Trace, Visitor};
+use crate::trace::{Lockable, Trace, Visitor, share};
 
 /// A mutex that may hold pointers, for objects that threads share.
 ///
 /// Its guard borrows the mutator, so no thread holds it at a safepoint, and waiting for it needs no
-/// [`blocking`](Mutator::blocking). It is not poisoned by a panic.
+/// [`blocking`](Mutator::blocking). It is not poisoned by a panic. It makes any [`Lockable`] value
+/// [`Share`](crate::Share), and a guard that is only read through gives the collector no work.
 ///
 /// ```
-/// use tenure::{Gc, GcMutex, Heap};
+/// use tenure::{Gc, GcMutex, GcVec, Heap};
 ///
 /// let heap = Heap::default();
-/// let log = heap.enter(|m| m.global(GcMutex::new(Vec::<Gc<str>>::new())));
+/// let log = heap.enter(|m| m.global(GcMutex::new(GcVec::<Gc<str>>::new())));
 /// std::thread::scope(|scope| {
-///     scope.spawn(|| heap.enter(|m| log.borrow(m).lock(m).push(Gc::from_str(m, "done"))));
+///     scope.spawn(|| heap.enter(|m| log.borrow(m).lock(m).push(m, Gc::from_str(m, "done"))));
 /// });
-/// heap.enter(|m| assert_eq!(&*log.borrow(m).lock(m)[0], "done"));
+/// heap.enter(|m| assert_eq!(&*log.borrow(m).lock(m).get(0).unwrap(), "done"));
 /// ```
 #[derive(Default)]
 pub struct GcMutex<T> {
@@ -102,7 +103,7 @@ impl<T> fmt::Debug for GcMutex<T> {
     }
 }
 
-// SAFETY: every lock passes the barrier. The collector ignores the lock, which at a safepoint only a
+// SAFETY: every guard passes the barrier before it lends the value mutably. The collector ignores the lock, which at a safepoint only a
 // forgotten guard can hold; and since no thread waits for it then, it can move.
 unsafe impl<T: Trace> Trace for GcMutex<T> {
     type Of<'a> = GcMutex<T::Of<'a>>;
@@ -116,4 +117,4 @@ unsafe impl<T: Trace> Trace for GcMutex<T> {
 }
 
 // SAFETY: the lock orders access to the value, and a pointer copied out of it leads to shareable data.
-unsafe impl<T: Share> Share for GcMutex<T> {}
+share!(impl[T: Lockable] GcMutex<T>);

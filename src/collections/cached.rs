@@ -4,9 +4,9 @@ use std::cell::Cell;
 use std::hash::Hash;
 
 use super::{GcMap, KeyHash, Table};
-use crate::Trace;
 use crate::error::{OutOfMemory, or_panic};
 use crate::mutator::Mutator;
+use crate::{Lockable, Trace};
 
 /// A key with its hash, and the place where a [`GcMap`] last had it: an inline cache.
 ///
@@ -24,7 +24,7 @@ use crate::mutator::Mutator;
 ///     assert_eq!(points.map(|point| point.get_cached(&y)), [Some(1), Some(2)]);
 /// });
 /// ```
-#[derive(Clone, Trace)]
+#[derive(Clone, Trace, Lockable)]
 pub struct CachedKey<K> {
     key: K,
     hash: KeyHash,

@@ -72,6 +72,17 @@ impl<T> Guarded<T> {
         part.clone()
     }
 
+    /// The contents, without touching the flag, which several threads must not do at once.
+    ///
+    /// # Safety
+    ///
+    /// Nothing changes them while the result is in use.
+    #[inline(always)]
+    pub unsafe fn peek(&self) -> &T {
+        // SAFETY: the caller's promise.
+        unsafe { &*self.0.as_ptr() }
+    }
+
     pub fn try_read(&self) -> Result<Ref<'_, T>, BorrowError> {
         self.0.try_borrow()
     }

@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 use foldhash::SharedSeed;
 use foldhash::quality::FoldHasher;
 
-use crate::Trace;
+use crate::{Share, Trace};
 
 /// What a table keeps of a key's hash. It is never zero, so a vacant entry costs no extra space.
-#[derive(Clone, Copy, PartialEq, Eq, Trace)]
+#[derive(Clone, Copy, PartialEq, Eq, Trace, Share)]
 #[trace(leaf)]
 pub(crate) struct KeyHash(pub NonZeroU32);
 

@@ -5,15 +5,52 @@ use std::cell::Ref;
 use std::fmt;
 use std::hash::Hash;
 use std::iter::FusedIterator;
+use std::ops::Deref;
 
 use super::table::Hashed;
-use super::{KeyHash, SliceMut, Table};
+use super::{KeyHash, SliceMut, Table, view_of};
 use crate::trace::Trace;
 
-/// A shared borrow of a [`GcMap`](super::GcMap).
+/// A shared borrow of a [`GcMap`](super::GcMap). It dereferences to a [`MapView`].
 pub struct MapRef<'a, 'gc, K, V>(pub(super) Ref<'a, Table<'gc, (K, V)>>);
 
-impl<K, V> MapRef<'_, '_, K, V> {
+impl<'gc, K, V> Deref for MapRef<'_, 'gc, K, V> {
+    type Target = MapView<'gc, K, V>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        MapView::of(&self.0)
+    }
+}
+
+/// The entries of a [`GcMap`](super::GcMap), to read by reference: what a slice is to a vector.
+#[repr(transparent)]
+pub struct MapView<'gc, K, V>(Table<'gc, (K, V)>);
+
+view_of!(pub(super) impl['gc, K, V] MapView<'gc, K, V>: Table<'gc, (K, V)>);
+
+impl<K, V> MapView<'_, K, V> {
+    /// The number of entries.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there are no entries.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether `key` has a value.
+    #[inline]
+    pub fn contains_key<Q: ?Sized + Hash + Eq>(&self, key: &Q) -> bool
+    where
+        K: Borrow<Q>,
+    {
+        self.get(key).is_some()
+    }
+
     /// The value of `key`.
     #[inline]
     pub fn get<Q: ?Sized + Hash + Eq>(&self, key: &Q) -> Option<&V>
@@ -50,6 +87,12 @@ impl<K, V> MapRef<'_, '_, K, V> {
 }
 
 impl<K: fmt::Debug, V: fmt::Debug> fmt::Debug for MapRef<'_, '_, K, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        MapView::fmt(self, f)
+    }
+}
+
+impl<K: fmt::Debug, V: fmt::Debug> fmt::Debug for MapView<'_, K, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_map().entries(self.iter()).finish()
     }

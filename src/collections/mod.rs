@@ -2,7 +2,8 @@
 //! and iterators.
 //!
 //! Each is a cell: it changes through a shared reference, and checks borrows at run time as a
-//! `RefCell` does. It can be a field, a local or a root, and allocates nothing while it is empty.
+//! `RefCell` does. It can be a field, a local or a root, and allocates nothing while it is empty. Threads
+//! share one by putting it in a [`GcMutex`](crate::GcMutex) or a [`GcRwLock`](crate::GcRwLock).
 
 mod buffer;
 mod cached;
@@ -12,6 +13,7 @@ mod hash;
 mod map;
 mod map_guard;
 mod set;
+mod shared;
 mod storage;
 mod table;
 mod tags;
@@ -24,8 +26,11 @@ pub(crate) use guard::Guarded;
 pub use guard::SliceMut;
 pub(crate) use hash::KeyHash;
 pub use map::GcMap;
-pub use map_guard::{MapIter, MapMut, MapRef};
-pub use set::{GcSet, SetIter, SetRef};
+pub use map_guard::{MapIter, MapMut, MapRef, MapView};
+pub use set::{GcSet, SetIter, SetRef, SetView};
+pub(crate) use shared::view_of;
 pub(crate) use table::Table;
 pub use vec::GcVec;
 pub use vec_iter::VecIter;
+
+pub use crate::weak::{InternView, WeakMapView};

@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::Hash;
 use std::iter::FusedIterator;
 
-use super::{GcMap, MapIter, MapRef};
+use super::{GcMap, MapIter, MapRef, MapView, view_of};
 use crate::Trace;
 use crate::error::{OutOfMemory, or_panic};
 use crate::mutator::Mutator;
@@ -22,7 +22,7 @@ use crate::mutator::Mutator;
 /// });
 /// ```
 #[derive(Trace)]
-pub struct GcSet<'gc, T>(GcMap<'gc, T, ()>);
+pub struct GcSet<'gc, T>(pub(super) GcMap<'gc, T, ()>);
 
 impl<'gc, T> GcSet<'gc, T> {
     /// An empty set. It allocates nothing.
@@ -308,10 +308,46 @@ impl<'a, 'gc, T: Clone> IntoIterator for &'a GcSet<'gc, T> {
     }
 }
 
-/// A shared borrow of a [`GcSet`].
+/// A shared borrow of a [`GcSet`]. It dereferences to a [`SetView`].
 pub struct SetRef<'a, 'gc, T>(MapRef<'a, 'gc, T, ()>);
 
-impl<T> SetRef<'_, '_, T> {
+impl<'gc, T> std::ops::Deref for SetRef<'_, 'gc, T> {
+    type Target = SetView<'gc, T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        SetView::of(&self.0)
+    }
+}
+
+/// The values of a [`GcSet`], to read by reference: what a slice is to a vector.
+#[repr(transparent)]
+pub struct SetView<'gc, T>(MapView<'gc, T, ()>);
+
+view_of!(pub(super) impl['gc, T] SetView<'gc, T>: MapView<'gc, T, ()>);
+
+impl<T> SetView<'_, T> {
+    /// The number of values.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there are no values.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether some value equals `value`.
+    #[inline]
+    pub fn contains<Q: ?Sized + Hash + Eq>(&self, value: &Q) -> bool
+    where
+        T: Borrow<Q>,
+    {
+        self.0.contains_key(value)
+    }
+
     /// The stored value that equals `value`.
     #[inline]
     pub fn get<Q: ?Sized + Hash + Eq>(&self, value: &Q) -> Option<&T>
@@ -328,6 +364,12 @@ impl<T> SetRef<'_, '_, T> {
 }
 
 impl<T: fmt::Debug> fmt::Debug for SetRef<'_, '_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        SetView::fmt(self, f)
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for SetView<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.iter()).finish()
     }

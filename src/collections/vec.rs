@@ -34,7 +34,7 @@ use crate::mutator::Mutator;
 /// while it is borrowed mutably. A method that allocates panics if the heap is out of memory, and has a
 /// `try_` form.
 #[derive(Trace)]
-pub struct GcVec<'gc, T>(Guarded<Buffer<'gc, T>>);
+pub struct GcVec<'gc, T>(pub(super) Guarded<Buffer<'gc, T>>);
 
 impl<'gc, T> GcVec<'gc, T> {
     /// An empty vector. It allocates nothing.

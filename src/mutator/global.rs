@@ -6,7 +6,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use super::Mutator;
 use crate::roots::SharedRoot;
 use crate::sync::Arc;
-use crate::trace::{In, Share, Trace, Visitor};
+use crate::trace::{In, Share, Trace, Visitor, share};
 
 /// A root that any thread may hold and read: the only way for objects to cross threads.
 ///
@@ -86,4 +86,4 @@ unsafe impl<T: Trace + Share + 'static> Trace for Global<T> {
 }
 
 // SAFETY: it is `Sync`.
-unsafe impl<T: Share> Share for Global<T> {}
+share!(impl[T: Share] Global<T>);

@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use super::Mutator;
 use crate::error::{OutOfMemory, or_panic};
 use crate::space::Text;
-use crate::trace::{Share, Trace, Visitor};
+use crate::trace::{Trace, Visitor, share};
 
 /// A constant that lives as long as its heap. It is never moved or scanned, so it needs no root.
 ///
@@ -135,7 +135,7 @@ unsafe impl<T: Sync> Send for Meta<T> {}
 // SAFETY: as above.
 unsafe impl<T: Sync> Sync for Meta<T> {}
 // SAFETY: it is `Sync`, and leads to no `Gc`.
-unsafe impl<T: Sync> Share for Meta<T> {}
+share!(impl[T: Sync] Meta<T>);
 
 // SAFETY: it is `Send + 'static`, as `skip` proves.
 unsafe impl<T: Sync + 'static> Trace for Meta<T> {

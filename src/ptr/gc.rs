@@ -9,7 +9,7 @@ use crate::heap::Placement;
 use crate::mutator::Mutator;
 use crate::object::{Object, Single};
 use crate::os::Address;
-use crate::trace::{Share, Trace, Visitor, owned_bytes};
+use crate::trace::{Share, Trace, Visitor, owned_bytes, share};
 
 /// A pointer to a `T` in the heap: one word, `Copy`, and free to dereference.
 ///
@@ -189,4 +189,4 @@ unsafe impl<T: ?Sized + Pointee> Trace for Gc<'_, T> {
 }
 
 // SAFETY: all it gives is a shared reference to the `T`.
-unsafe impl<T: ?Sized + Share> Share for Gc<'_, T> {}
+share!(impl[T: ?Sized + Share] Gc<'_, T>);

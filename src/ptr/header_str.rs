@@ -7,7 +7,7 @@ use crate::heap::Placement;
 use crate::mutator::Mutator;
 use crate::object::HeaderSlice;
 use crate::os::Address;
-use crate::trace::{Shape, Share, Trace};
+use crate::trace::{Shape, Share, Trace, share};
 
 /// A header and a string in one allocation, such as a string with its hash.
 ///
@@ -41,7 +41,7 @@ unsafe impl<H: Trace> Pointee for HeaderStr<H> {
 }
 
 // SAFETY: the text is `Sync`.
-unsafe impl<H: Share> Share for HeaderStr<H> {}
+share!(impl[H: Share] HeaderStr<H>);
 
 impl<'gc, H: Trace> Gc<'gc, HeaderStr<H>> {
     /// Puts `header` and a copy of `text` in one object.

@@ -9,6 +9,7 @@ use super::{Gc, Pointee};
 use crate::mutator::Mutator;
 use crate::object::Ids;
 use crate::trace::Visitor;
+use crate::trace::share;
 use crate::{Share, Trace};
 
 /// Names one object among all that its heap has had or will have. See [`Gc::id`].
@@ -188,4 +189,4 @@ unsafe impl<T: ?Sized + Pointee> Trace for ByIdentity<'_, T> {
 }
 
 // SAFETY: as for `Gc`; threads agree on a hash atomically.
-unsafe impl<T: ?Sized + Share> Share for ByIdentity<'_, T> {}
+share!(impl[T: ?Sized + Share] ByIdentity<'_, T>);

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use super::packed_word::Word;
-use crate::trace::{Share, Trace, Visitor};
+use crate::trace::{Share, Trace, Visitor, share};
 
 /// An enum that fits in a [`Packed`] word. [`packable!`](crate::packable) implements it.
 ///
@@ -234,4 +234,4 @@ unsafe impl<E: Trace> Trace for Packed<E> {
 }
 
 // SAFETY: all it gives is an `E`.
-unsafe impl<E: Share> Share for Packed<E> {}
+share!(impl[E: Share] Packed<E>);

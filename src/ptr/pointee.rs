@@ -3,7 +3,7 @@
 use super::trait_object;
 use crate::object::{Array, HeaderSlice, Single};
 use crate::os::Address;
-use crate::trace::{Check, Shape, Share, Trace};
+use crate::trace::{Check, Shape, Trace, share};
 
 /// A type that a [`Gc`](crate::Gc) can point to: every [`Trace`] type, `str`, slices,
 /// [`HeaderSlice`], [`HeaderStr`](crate::HeaderStr), [`Erased`](crate::Erased), and the `dyn` types that
@@ -102,4 +102,4 @@ unsafe impl Pointee for str {
 }
 
 // SAFETY: it holds nothing else.
-unsafe impl<H: Share, T: Share> Share for HeaderSlice<H, T> {}
+share!(owning [H, T] impl[] HeaderSlice<H, T>);

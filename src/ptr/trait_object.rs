@@ -9,7 +9,7 @@ use std::mem::transmute_copy;
 use super::{Gc, Pointee};
 use crate::object::registry;
 use crate::os::{ADDRESS_BITS, Address, WORD};
-use crate::trace::{In, Share};
+use crate::trace::{In, share};
 
 pub(super) const ADDRESS_MASK: usize = (1 << ADDRESS_BITS) - 1;
 
@@ -247,9 +247,9 @@ macro_rules! standard_trait_objects {
         trait_object!(@boxed_if (any()) '__gc [] $bound);
 
         // SAFETY: it is `Sync`.
-        unsafe impl Share for dyn $bound + Sync + '_ {}
+        share!(impl[] dyn $bound + Sync + '_);
         // SAFETY: it is `Sync`.
-        unsafe impl Share for dyn $bound + Send + Sync + '_ {}
+        share!(impl[] dyn $bound + Send + Sync + '_);
     )*};
 }
 

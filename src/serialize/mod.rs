@@ -5,10 +5,12 @@ mod path;
 
 pub(crate) use lock::{Mutex, MutexGuard};
 
+use std::time::Duration;
+
 use serde::ser::{Error, Serialize, SerializeMap, SerializeSeq, Serializer};
 
-use crate::cell::{AtomicPointer, GcAtomic, GcCell, GcMutex, GcOnceCell, GcRefCell};
-use crate::collections::{GcMap, GcSet, GcVec};
+use crate::cell::{AtomicPointer, GcAtomic, GcCell, GcMutex, GcOnceCell, GcRefCell, GcRwLock, Readable};
+use crate::collections::{GcMap, GcSet, GcVec, MapView, SetView};
 use crate::object::HeaderSlice;
 use crate::ptr::{Gc, HeaderStr, Pack, Packed, Pointee};
 
@@ -61,6 +63,14 @@ impl<T: Serialize> Serialize for GcMutex<T> {
     }
 }
 
+/// Fails if a writer keeps the lock for a second, which is for ever if the writer is this thread.
+impl<T: Readable<View: Serialize>> Serialize for GcRwLock<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let locked = || S::Error::custom("cannot serialize a `GcRwLock` that stays locked for writing");
+        self.read_again(Duration::from_secs(1)).ok_or_else(locked)?.serialize(serializer)
+    }
+}
+
 /// A pair of the header and the text.
 impl<H: Serialize> Serialize for HeaderStr<H> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -84,18 +94,29 @@ impl<T: Serialize> Serialize for GcVec<'_, T> {
 /// Fails if the map is mutably borrowed.
 impl<K: Serialize, V: Serialize> Serialize for GcMap<'_, K, V> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let entries = self.try_borrow().map_err(S::Error::custom)?;
+        self.try_borrow().map_err(S::Error::custom)?.serialize(serializer)
+    }
+}
+
+impl<K: Serialize, V: Serialize> Serialize for MapView<'_, K, V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         // Some formats need the length first, which the iterator does not know.
         let mut map = serializer.serialize_map(Some(self.len()))?;
-        entries.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
+        self.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
         map.end()
     }
 }
 
 impl<T: Serialize> Serialize for GcSet<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.borrow().serialize(serializer)
+    }
+}
+
+impl<T: Serialize> Serialize for SetView<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut values = serializer.serialize_seq(Some(self.len()))?;
-        self.borrow().iter().try_for_each(|value| values.serialize_element(value))?;
+        self.iter().try_for_each(|value| values.serialize_element(value))?;
         values.end()
     }
 }

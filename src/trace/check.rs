@@ -6,7 +6,7 @@
 //! that no `Deref` coercion can put another value in the field's place.
 
 use super::pointer_free::Untraced;
-use super::{Share, Trace, Visitor};
+use super::{Lockable, Share, Trace, Visitor};
 use std::marker::PhantomData;
 use std::ops::Deref;
 
@@ -28,6 +28,10 @@ impl Check {
     pub fn phantom<T: Phantom>(self, _field: &mut T) {}
 
     pub fn share<T: Share>(self, _field: &mut T) {}
+
+    pub fn lockable<T: Lockable>(self, _field: &mut T) {}
+
+    pub fn send<T: Send>(self, _field: &mut T) {}
 
     /// `Send` too, whatever `Trace` was told: a `GcMutex` lets another thread move the field out.
     pub fn sync<T: Sync + Send>(self, _field: &mut T) {}

@@ -7,6 +7,7 @@ mod impls;
 mod local;
 mod measure;
 mod pointer_free;
+mod share;
 #[cfg(test)]
 mod tests;
 mod visitor;
@@ -16,6 +17,8 @@ pub use check::{Check, TracedFieldsForbidDrop};
 pub(crate) use local::{claim, locality};
 pub(crate) use measure::owned_bytes;
 pub use pointer_free::Untraced;
+pub(crate) use share::share;
+pub use share::{Lockable, Share};
 pub use visitor::Visitor;
 pub(crate) use visitor::{LARGE_PART, Shape, Tracer, visit_mutable};
 
@@ -115,43 +118,4 @@ mod sealed {
     pub trait In<'gc> {}
 
     impl<'gc, T: super::Trace<Of<'gc> = T>> In<'gc> for T {}
-}
-
-/// A type that several threads may read at once: `Sync`, followed through `Gc` pointers. Derive it.
-///
-/// ```
-/// use tenure::{Gc, GcAtomic, Heap, Share, Trace};
-///
-/// #[derive(Trace, Share)]
-/// struct Status<'gc> {
-///     message: GcAtomic<Gc<'gc, str>>,
-/// }
-///
-/// let heap = Heap::default();
-/// let status = heap.enter(|m| m.global(Status { message: GcAtomic::new(Gc::from_str(m, "idle")) }));
-/// std::thread::scope(|scope| {
-///     scope.spawn(|| heap.enter(|m| status.borrow(m).message.store(m, Gc::from_str(m, "busy"))));
-/// });
-/// heap.enter(|m| assert_eq!(&*status.borrow(m).message.load(), "busy"));
-/// ```
-///
-/// # Safety
-///
-/// Everything reachable from the value can be used by several threads through shared references,
-/// given that each of them is inside the value's heap.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be shared between threads: it does not implement `Share`",
-    label = "not `Share`",
-    note = "for a type of your own, add `#[derive(Share)]`",
-    note = "in a shared object, use `GcAtomic` or `GcMutex` in place of `GcCell` or `GcRefCell`, and \
-            an atomic or a `Mutex` in place of `Cell` or `RefCell`"
-)]
-pub unsafe trait Share {
-    /// Never called: the derive puts its proofs about the fields here.
-    #[doc(hidden)]
-    fn __check_fields(&mut self, _check: Check)
-    where
-        Self: Sized,
-    {
-    }
 }

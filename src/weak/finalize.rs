@@ -10,7 +10,7 @@ use crate::collections::KeyHash;
 use crate::error::{OutOfMemory, or_panic};
 use crate::mutator::Mutator;
 use crate::ptr::{Gc, Pointee};
-use crate::{Share, Trace};
+use crate::{Lockable, Share, Trace};
 
 /// Hands back a value of your choice once an object has died.
 ///
@@ -118,6 +118,9 @@ impl<'gc, H: Trace> FinalizationQueue<'gc, H> {
         Ok(registration)
     }
 }
+
+// SAFETY: it owns its table, its inbox and the held values alone, and never gives a target back.
+unsafe impl<H: Lockable> Lockable for FinalizationQueue<'_, H> {}
 
 impl<H> Default for FinalizationQueue<'_, H> {
     fn default() -> Self {

@@ -5,12 +5,13 @@ use std::fmt;
 use std::hash::Hash;
 use std::marker::PhantomData;
 
-use super::table::WeakTable;
-use crate::collections::KeyHash;
+use super::table::{Entries, WeakTable};
+use crate::cell::Readable;
+use crate::collections::{KeyHash, view_of};
 use crate::error::{OutOfMemory, or_panic};
 use crate::mutator::Mutator;
 use crate::ptr::{Gc, Pointee};
-use crate::trace::{Trace, Visitor};
+use crate::trace::{Check, Lockable, Share, Trace, Visitor};
 
 /// Gives equal values one object, so that they compare by [`Gc::ptr_eq`], without keeping any alive.
 ///
@@ -87,18 +88,7 @@ impl<'gc, T: ?Sized + Pointee> InternSet<'gc, T> {
     /// The value that was interned under a key that hashes as `key` does, and that `matches`.
     #[inline]
     pub fn find(&self, key: impl Hash, matches: impl FnMut(&T) -> bool) -> Option<Gc<'gc, T>> {
-        self.find_hashed(KeyHash::of(&key), matches)
-    }
-
-    #[inline(always)]
-    fn find_hashed(&self, hash: KeyHash, mut matches: impl FnMut(&T) -> bool) -> Option<Gc<'gc, T>> {
-        let mut found = None;
-        self.table.read().find(hash, |&(edge, ())| {
-            // SAFETY: it is an ephemeron of this set, whose type is invariant.
-            found = unsafe { edge.key::<T>() }.filter(|known| matches(known));
-            found.is_some()
-        });
-        found
+        InternView::of(&self.table.read()).find(key, matches)
     }
 
     /// What [`find`](Self::find) gives, or else what `make` gives, which is added under `key`.
@@ -145,7 +135,7 @@ impl<'gc, T: ?Sized + Pointee> InternSet<'gc, T> {
         make: impl FnOnce() -> Result<Gc<'gc, T>, OutOfMemory>,
     ) -> Result<Gc<'gc, T>, OutOfMemory> {
         let hash = KeyHash::of(&key);
-        if let Some(known) = self.find_hashed(hash, matches) {
+        if let Some(known) = InternView::of(&self.table.read()).find_hashed(hash, matches) {
             return Ok(known);
         }
         let value = make()?;
@@ -156,8 +146,53 @@ impl<'gc, T: ?Sized + Pointee> InternSet<'gc, T> {
 
     /// The values as they are now, in insertion order. The iterator does not borrow the set.
     pub fn iter(&self) -> std::vec::IntoIter<Gc<'gc, T>> {
+        InternView::of(&self.table.read()).iter()
+    }
+}
+
+/// What the readers of an [`InternSet`] in a [`GcRwLock`](crate::GcRwLock) see.
+#[repr(transparent)]
+pub struct InternView<'gc, T: ?Sized + 'gc = str>(Entries<'gc>, PhantomData<Cell<Gc<'gc, T>>>);
+
+view_of!(impl['gc, T: ?Sized] InternView<'gc, T>: Entries<'gc>);
+
+impl<'gc, T: ?Sized + Pointee> InternView<'gc, T> {
+    /// As [`InternSet::get`].
+    #[inline]
+    pub fn get(&self, value: &T) -> Option<Gc<'gc, T>>
+    where
+        T: Hash + Eq,
+    {
+        self.find(value, |known| known == value)
+    }
+
+    /// As [`InternSet::find`].
+    #[inline]
+    pub fn find(&self, key: impl Hash, matches: impl FnMut(&T) -> bool) -> Option<Gc<'gc, T>> {
+        self.find_hashed(KeyHash::of(&key), matches)
+    }
+
+    #[inline(always)]
+    fn find_hashed(&self, hash: KeyHash, mut matches: impl FnMut(&T) -> bool) -> Option<Gc<'gc, T>> {
+        let mut found = None;
+        self.0.find(hash, |&(edge, ())| {
+            // SAFETY: it is an ephemeron of a set of `T`, whose type is invariant.
+            found = unsafe { edge.key::<T>() }.filter(|known| matches(known));
+            found.is_some()
+        });
+        found
+    }
+
+    /// As [`InternSet::iter`].
+    pub fn iter(&self) -> std::vec::IntoIter<Gc<'gc, T>> {
         // SAFETY: as in `find_hashed`.
-        self.table.snapshot(|edge| unsafe { edge.key() })
+        self.0.snapshot(|edge| unsafe { edge.key() })
+    }
+}
+
+impl<T: ?Sized + Pointee + fmt::Debug> fmt::Debug for InternView<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
     }
 }
 
@@ -180,5 +215,19 @@ unsafe impl<T: ?Sized + Pointee> Trace for InternSet<'_, T> {
     #[inline]
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {
         self.table.trace(visitor);
+    }
+}
+
+// SAFETY: it owns its table and inbox alone, and all it gives is a `Gc<T>`.
+unsafe impl<T: ?Sized + Share> Lockable for InternSet<'_, T> {}
+
+// SAFETY: the view writes nothing, and an ephemeron changes only while the world is stopped.
+unsafe impl<'gc, T: ?Sized + Share> Readable for InternSet<'gc, T> {
+    type View = InternView<'gc, T>;
+
+    #[inline(always)]
+    unsafe fn __view(&self, _: Check) -> &Self::View {
+        // SAFETY: the caller's promise.
+        InternView::of(unsafe { self.table.peek() })
     }
 }

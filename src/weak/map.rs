@@ -5,12 +5,13 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::edge::Edge;
-use super::table::WeakTable;
-use crate::collections::KeyHash;
+use super::table::{Entries, WeakTable};
+use crate::cell::Readable;
+use crate::collections::{KeyHash, view_of};
 use crate::error::{OutOfMemory, or_panic};
 use crate::mutator::Mutator;
 use crate::ptr::{Gc, Pointee};
-use crate::trace::{Trace, Visitor};
+use crate::trace::{Check, Lockable, Share, Trace, Visitor};
 
 /// A map from objects, by identity, whose entries last only as long as their keys.
 ///
@@ -77,9 +78,7 @@ impl<'gc, K: ?Sized + Pointee, V: Trace> WeakMap<'gc, K, V> {
     /// The value of `key`.
     #[inline]
     pub fn get(&self, key: Gc<'gc, K>) -> Option<Gc<'gc, V>> {
-        let entries = self.table.read();
-        let (_, &(edge, ())) = entries.find(Self::hash(key), |entry| entry.0.leads_to(Gc::object(key)))?;
-        Self::value(edge)
+        WeakMapView::of(&self.table.read()).get(key)
     }
 
     /// Whether `key` has a value.
@@ -171,8 +170,41 @@ impl<'gc, K: ?Sized + Pointee, V: Trace> WeakMap<'gc, K, V> {
 
     /// The entries as they are now, in insertion order. The iterator does not borrow the map.
     pub fn iter(&self) -> std::vec::IntoIter<(Gc<'gc, K>, Gc<'gc, V>)> {
-        // SAFETY: as in `value`.
-        self.table.snapshot(|edge| unsafe { edge.key() }.zip(Self::value(edge)))
+        WeakMapView::of(&self.table.read()).iter()
+    }
+}
+
+/// What the readers of a [`WeakMap`] in a [`GcRwLock`](crate::GcRwLock) see.
+#[repr(transparent)]
+pub struct WeakMapView<'gc, K: ?Sized + 'gc, V>(Entries<'gc>, PhantomData<Invariant<'gc, K, V>>);
+
+view_of!(impl['gc, K: ?Sized, V] WeakMapView<'gc, K, V>: Entries<'gc>);
+
+impl<'gc, K: ?Sized + Pointee, V: Trace> WeakMapView<'gc, K, V> {
+    /// The value of `key`.
+    #[inline]
+    pub fn get(&self, key: Gc<'gc, K>) -> Option<Gc<'gc, V>> {
+        let hash = WeakMap::<K, V>::hash(key);
+        let (_, &(edge, ())) = self.0.find(hash, |entry| entry.0.leads_to(Gc::object(key)))?;
+        WeakMap::<K, V>::value(edge)
+    }
+
+    /// Whether `key` has a value.
+    #[inline]
+    pub fn contains_key(&self, key: Gc<'gc, K>) -> bool {
+        self.get(key).is_some()
+    }
+
+    /// As [`WeakMap::iter`].
+    pub fn iter(&self) -> std::vec::IntoIter<(Gc<'gc, K>, Gc<'gc, V>)> {
+        // SAFETY: they are ephemerons of a map of this type, which is invariant.
+        self.0.snapshot(|edge| unsafe { edge.key() }.zip(WeakMap::<K, V>::value(edge)))
+    }
+}
+
+impl<K: ?Sized + Pointee + fmt::Debug, V: Trace + fmt::Debug> fmt::Debug for WeakMapView<'_, K, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
     }
 }
 
@@ -195,5 +227,20 @@ unsafe impl<K: ?Sized + Pointee, V: Trace> Trace for WeakMap<'_, K, V> {
     #[inline]
     fn trace<W: Visitor>(&mut self, visitor: &mut W) {
         self.table.trace(visitor);
+    }
+}
+
+// SAFETY: it owns its table and inbox alone, and all it gives is a `Gc<K>` or a `Gc<V>`.
+unsafe impl<K: ?Sized + Share, V: Share> Lockable for WeakMap<'_, K, V> {}
+
+// SAFETY: the view writes only a key's id, on which threads agree atomically. An ephemeron changes only while
+// the world is stopped.
+unsafe impl<'gc, K: ?Sized + Share, V: Share> Readable for WeakMap<'gc, K, V> {
+    type View = WeakMapView<'gc, K, V>;
+
+    #[inline(always)]
+    unsafe fn __view(&self, _: Check) -> &Self::View {
+        // SAFETY: the caller's promise.
+        WeakMapView::of(unsafe { self.table.peek() })
     }
 }

@@ -8,6 +8,6 @@ mod pointer;
 mod table;
 
 pub use finalize::{FinalizationQueue, Registration};
-pub use intern::InternSet;
-pub use map::WeakMap;
+pub use intern::{InternSet, InternView};
+pub use map::{WeakMap, WeakMapView};
 pub use pointer::Weak;

@@ -7,7 +7,7 @@ use super::edge::Edge;
 use crate::error::{OutOfMemory, or_panic};
 use crate::mutator::Mutator;
 use crate::ptr::{Gc, ObjectId, Pointee};
-use crate::trace::{Share, Trace, Visitor};
+use crate::trace::{Share, Trace, Visitor, share};
 
 /// A pointer that does not keep its target alive: one word, and `Copy`.
 ///
@@ -105,4 +105,4 @@ unsafe impl<T: ?Sized + Pointee> Trace for Weak<'_, T> {
 }
 
 // SAFETY: an ephemeron changes only while the world is stopped, and all it gives is a `Gc<T>`.
-unsafe impl<T: ?Sized + Share> Share for Weak<'_, T> {}
+share!(impl[T: ?Sized + Share] Weak<'_, T>);

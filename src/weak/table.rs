@@ -11,10 +11,12 @@ use crate::mutator::Mutator;
 use crate::object::{Inbox, Object};
 use crate::ptr::{Gc, Pointee};
 
+pub(super) type Entries<'gc, X = ()> = Table<'gc, (Edge<'gc>, X)>;
+
 /// Each ephemeron has an `X` beside it, held strongly. The low half of an ephemeron's ticket is its hash.
 #[derive(Trace)]
 pub(super) struct WeakTable<'gc, X> {
-    entries: Guarded<Table<'gc, (Edge<'gc>, X)>>,
+    entries: Guarded<Entries<'gc, X>>,
     inbox: GcCell<Option<Gc<'gc, Inbox>>>,
 }
 
@@ -26,14 +28,25 @@ impl<'gc, X> WeakTable<'gc, X> {
     /// The entries, dead ones included.
     #[inline]
     #[track_caller]
-    pub fn read(&self) -> Ref<'_, Table<'gc, (Edge<'gc>, X)>> {
+    pub fn read(&self) -> Ref<'_, Entries<'gc, X>> {
         self.entries.read()
     }
 
     #[inline]
     #[track_caller]
-    pub fn write(&self) -> RefMut<'_, Table<'gc, (Edge<'gc>, X)>> {
+    pub fn write(&self) -> RefMut<'_, Entries<'gc, X>> {
         self.entries.write()
+    }
+
+    /// See [`Guarded::peek`].
+    ///
+    /// # Safety
+    ///
+    /// Nothing changes the entries while the result is in use.
+    #[inline(always)]
+    pub unsafe fn peek(&self) -> &Entries<'gc, X> {
+        // SAFETY: the caller's promise.
+        unsafe { self.entries.peek() }
     }
 
     /// Removes one dead entry, in constant time.
@@ -59,7 +72,7 @@ impl<'gc> WeakTable<'gc, ()> {
     /// The entries without the dead ones. It takes time for those only.
     #[inline]
     #[track_caller]
-    pub fn purged(&self) -> RefMut<'_, Table<'gc, (Edge<'gc>, ())>> {
+    pub fn purged(&self) -> RefMut<'_, Entries<'gc>> {
         let mut entries = self.write();
         if let Some(inbox) = self.inbox.get() {
             let tokens = inbox.0.take();
@@ -69,11 +82,12 @@ impl<'gc> WeakTable<'gc, ()> {
         }
         entries
     }
+}
 
+impl<'gc> Entries<'gc> {
     /// What `view` makes of each live ephemeron, in insertion order.
-    #[track_caller]
-    pub fn snapshot<R>(&self, view: impl Fn(Edge<'gc>) -> Option<R>) -> std::vec::IntoIter<R> {
-        self.read().iter().filter_map(|&(edge, ())| view(edge)).collect::<Vec<_>>().into_iter()
+    pub(super) fn snapshot<R>(&self, view: impl Fn(Edge<'gc>) -> Option<R>) -> std::vec::IntoIter<R> {
+        self.iter().filter_map(|&(edge, ())| view(edge)).collect::<Vec<_>>().into_iter()
     }
 }
 

@@ -1,7 +1,8 @@
 //! The `arrayvec` feature.
 
 use super::inline::visit_elements;
-use crate::{Share, Trace, Visitor};
+use crate::trace::share;
+use crate::{Trace, Visitor};
 use arrayvec::{ArrayString, ArrayVec};
 
 leaf!(impl[const N: usize] ArrayString<N>);
@@ -20,4 +21,4 @@ unsafe impl<T: Trace, const N: usize> Trace for ArrayVec<T, N> {
 }
 
 // SAFETY: a shared vector lends only shared references to its elements.
-unsafe impl<T: Share, const N: usize> Share for ArrayVec<T, N> {}
+share!(owning [T] impl[const N: usize] ArrayVec<T, N>);

@@ -1,7 +1,8 @@
 //! The standard cells and locks. They have no write barrier, so they hold no pointers.
 
 use crate::trace::pointer_free::{CellValue, LockValue};
-use crate::{Share, Trace, Visitor};
+use crate::trace::share;
+use crate::{Lockable, Trace, Visitor};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 
@@ -33,8 +34,15 @@ cell!(RwLock<T: LockValue>, |lock| Some(lock.get_mut().unwrap_or_else(PoisonErro
 cell!(OnceLock<T: LockValue>, |lock| lock.get_mut());
 
 // SAFETY: with these bounds it is `Sync`.
-unsafe impl<T: LockValue> Share for Mutex<T> {}
+share!(impl[T: LockValue] Mutex<T>);
 // SAFETY: with these bounds it is `Sync`.
-unsafe impl<T: LockValue + Sync> Share for RwLock<T> {}
+share!(impl[T: LockValue + Sync] RwLock<T>);
 // SAFETY: with these bounds it is `Sync`.
-unsafe impl<T: LockValue + Sync> Share for OnceLock<T> {}
+share!(impl[T: LockValue + Sync] OnceLock<T>);
+
+// SAFETY: with these bounds it is `Send`, and holds no `Gc`.
+unsafe impl<T: CellValue> Lockable for Cell<T> {}
+// SAFETY: as above.
+unsafe impl<T: CellValue> Lockable for RefCell<T> {}
+// SAFETY: as above.
+unsafe impl<T: CellValue> Lockable for OnceCell<T> {}

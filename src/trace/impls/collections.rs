@@ -1,6 +1,7 @@
 //! Containers that own memory outside the heap.
 
-use crate::{Share, Trace, Visitor};
+use crate::trace::share;
+use crate::{Trace, Visitor};
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 
 macro_rules! sequence {
@@ -17,7 +18,7 @@ macro_rules! sequence {
         }
 
         // SAFETY: a shared sequence lends only shared references to its elements.
-        unsafe impl<T: Share> Share for $type {}
+        share!(owning [T] impl[] $type);
     };
 }
 
@@ -45,4 +46,4 @@ unsafe impl<T: Trace> Trace for Box<T> {
 }
 
 // SAFETY: a shared box lends only a shared reference to its value.
-unsafe impl<T: Share> Share for Box<T> {}
+share!(owning [T] impl[] Box<T>);

@@ -1,7 +1,8 @@
 //! Types that store their parts inside themselves.
 
 use crate::trace::LARGE_PART;
-use crate::{Share, Trace, Visitor};
+use crate::trace::share;
+use crate::{Trace, Visitor};
 use std::cmp::Reverse;
 use std::num::{Saturating, Wrapping};
 use std::ops::{Bound, ControlFlow, Range, RangeFrom, RangeTo, RangeToInclusive};
@@ -25,7 +26,7 @@ macro_rules! inline {
         }
 
         // SAFETY: a shared value lends only shared references to its parts.
-        unsafe impl<$($parameter: Share),+> Share for $type {}
+        share!(owning [$($parameter),+] impl[] $type);
     };
     ($name:ident<$($parameter:ident),+>: $($arms:tt)+) => {
         inline!($name<$($parameter),+> => $name<$($parameter::Of<'a>),+>, [$($parameter)+], $($arms)+);
@@ -86,7 +87,7 @@ unsafe impl<T: Trace, const N: usize> Trace for [T; N] {
 }
 
 // SAFETY: a shared array lends only shared references to its elements.
-unsafe impl<T: Share, const N: usize> Share for [T; N] {}
+share!(owning [T] impl[const N: usize] [T; N]);
 
 // SAFETY: as for an array.
-unsafe impl<T: Share> Share for [T] {}
+share!(owning [T] impl[] [T]);

@@ -2,7 +2,8 @@
 
 use crate::error::{OutOfMemory, OutOfMemoryKind, StackOverflow};
 use crate::trace::pointer_free::SharedValue;
-use crate::{Share, Trace, Visitor};
+use crate::trace::share;
+use crate::{Trace, Visitor};
 use std::borrow::Cow;
 use std::error::Error;
 use std::ffi::{CStr, CString, OsStr, OsString};
@@ -64,7 +65,7 @@ unsafe impl<T: ?Sized + 'static> Trace for PhantomData<T> {
 }
 
 // SAFETY: it holds nothing.
-unsafe impl<T: ?Sized> Share for PhantomData<T> {}
+share!(impl[T: ?Sized] PhantomData<T>);
 
 // SAFETY: both variants are `Send + 'static`.
 unsafe impl<B: ?Sized + ToOwned<Owned: Trace + Send> + Sync> Trace for Cow<'static, B> {
@@ -79,7 +80,7 @@ unsafe impl<B: ?Sized + ToOwned<Owned: Trace + Send> + Sync> Trace for Cow<'stat
 }
 
 // SAFETY: both variants are `Sync`.
-unsafe impl<B: ?Sized + ToOwned<Owned: Sync> + Sync> Share for Cow<'static, B> {}
+share!(impl[B: ?Sized + ToOwned<Owned: Send + Sync> + Sync] Cow<'static, B>);
 
 // SAFETY: it is `Sync`.
-unsafe impl Share for str {}
+share!(impl[] str);

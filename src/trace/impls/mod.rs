@@ -23,6 +23,9 @@ macro_rules! leaf {
                 check.sync(self);
             }
         }
+
+        // SAFETY: the same check proves it `Send`.
+        unsafe impl<$($generics)*> $crate::Lockable for $type {}
     };
     (@is_given) => { false };
     (@is_given $value:ident) => { true };
@@ -55,7 +58,7 @@ macro_rules! map {
         }
 
         // SAFETY: a shared map lends only shared references to its parts.
-        unsafe impl<K: Sync, T: $crate::Share, $($hasher: Sync)?> $crate::Share for $map<K, T, $($hasher)?> {}
+        $crate::trace::share!(owning [T] impl[K: Send + Sync, $($hasher: Send + Sync)?] $map<K, T, $($hasher)?>);
     };
 }
 
@@ -79,7 +82,7 @@ macro_rules! set {
         }
 
         // SAFETY: the set is `Sync`.
-        unsafe impl<K: Sync, $($hasher: Sync)?> $crate::Share for $set<K, $($hasher)?> {}
+        $crate::trace::share!(impl[K: Send + Sync, $($hasher: Send + Sync)?] $set<K, $($hasher)?>);
     };
 }
 

@@ -1,7 +1,8 @@
 //! The `smallvec` feature.
 
 use super::inline::visit_elements;
-use crate::{Share, Trace, Visitor};
+use crate::trace::share;
+use crate::{Trace, Visitor};
 use smallvec::SmallVec;
 
 // SAFETY: each element is owned and is visited once. The destructor only drops them.
@@ -20,4 +21,4 @@ unsafe impl<T: Trace, const N: usize> Trace for SmallVec<[T; N]> {
 }
 
 // SAFETY: a shared vector lends only shared references to its elements.
-unsafe impl<T: Share, const N: usize> Share for SmallVec<[T; N]> {}
+share!(owning [T] impl[const N: usize] SmallVec<[T; N]>);

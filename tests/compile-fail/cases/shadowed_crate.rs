@@ -3,7 +3,7 @@
 extern crate self as tenure;
 extern crate tenure as real;
 
-pub use real::{Share, Trace, Visitor};
+pub use real::{Lockable, Share, Trace, Visitor};
 
 pub trait __Untraced {}
 

@@ -1,6 +1,7 @@
 //! Many threads on one heap.
 
-#![forbid(unsafe_code)]
+mod locks;
+mod probe;
 
 use crate::fixtures::*;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
