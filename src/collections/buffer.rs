@@ -138,6 +138,7 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
     }
 
     #[inline(always)]
+    #[track_caller]
     pub fn push(&mut self, m: &'gc Mutator, value: T) -> Result<(), OutOfMemory> {
         if self.is_full(m) {
             self.grow(m, 1)?;
@@ -164,6 +165,7 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
 
     /// Pushes `values`, as fast as a copy for those that the size hint promises.
     #[inline]
+    #[track_caller]
     pub fn extend(
         &mut self,
         m: &'gc Mutator,
@@ -192,7 +194,10 @@ impl<'gc, T: Trace> Buffer<'gc, T> {
                 filled.1 = index + 1;
             }
         }
-        values.try_for_each(|value| self.push(m, value))
+        for value in values {
+            self.push(m, value)?;
+        }
+        Ok(())
     }
 
     /// # Panics

@@ -74,6 +74,7 @@ impl<'a, 'gc, K: Trace + Eq, V: Trace> Entry<'a, 'gc, K, V> {
     ///
     /// If the heap is out of memory. The map is unchanged.
     #[inline]
+    #[track_caller]
     pub fn or_try_insert_with(mut self, make: impl FnOnce() -> V) -> Result<GcRefMut<'a, V>, OutOfMemory> {
         let place = match self.place {
             Some(place) => place,

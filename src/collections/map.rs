@@ -223,6 +223,7 @@ impl<'gc, K: Trace, V: Trace> GcMap<'gc, K, V> {
     /// # Errors
     ///
     /// If the heap is out of memory.
+    #[track_caller]
     pub fn try_with_capacity(m: &'gc Mutator, capacity: usize) -> Result<Self, OutOfMemory> {
         let map = Self::new();
         map.try_reserve(m, capacity)?;
@@ -289,6 +290,7 @@ impl<'gc, K: Trace + Hash + Eq, V: Trace> GcMap<'gc, K, V> {
     /// # Errors
     ///
     /// As for [`try_extend`](Self::try_extend).
+    #[track_caller]
     pub fn try_from_iter(
         m: &'gc Mutator,
         entries: impl IntoIterator<Item = (K, V)>,
@@ -343,21 +345,22 @@ impl<'gc, K: Trace + Hash + Eq, V: Trace> GcMap<'gc, K, V> {
         m: &'gc Mutator,
         entries: impl IntoIterator<Item = (K, V)>,
     ) -> Result<(), OutOfMemory> {
-        let mut entries = entries.into_iter();
+        let entries = entries.into_iter();
         if entries.size_hint().0 > MOST_READ {
             return Err(OutOfMemory::too_many_entries(MOST_ENTRIES));
         }
         // It reserves nothing: the keys may be few, however many the entries.
         let mut intake = Intake::new(m, &entries);
-        entries.try_for_each(|mut entry| {
+        for mut entry in entries {
             // Even an entry of size zero takes room in the table.
             if !needs_drop::<(K, V)>() {
-                return self.put(m, entry).map(drop);
+                self.put(m, entry)?;
+                continue;
             }
             intake.admit(&mut entry)?;
             self.put(m, entry)?.into_iter().for_each(|displaced| intake.discard(displaced));
-            Ok(())
-        })
+        }
+        Ok(())
     }
 
     /// If the key was there, returns the spare key with the old value.

@@ -198,6 +198,7 @@ impl<'gc, T: Trace + Hash + Eq> GcSet<'gc, T> {
     /// # Errors
     ///
     /// If the heap is out of memory.
+    #[track_caller]
     pub fn try_with_capacity(m: &'gc Mutator, capacity: usize) -> Result<Self, OutOfMemory> {
         GcMap::try_with_capacity(m, capacity).map(Self)
     }
@@ -213,6 +214,7 @@ impl<'gc, T: Trace + Hash + Eq> GcSet<'gc, T> {
     /// # Errors
     ///
     /// As for [`GcMap::try_extend`].
+    #[track_caller]
     pub fn try_from_iter(m: &'gc Mutator, values: impl IntoIterator<Item = T>) -> Result<Self, OutOfMemory> {
         GcMap::try_from_iter(m, values.into_iter().map(|value| (value, ()))).map(Self)
     }

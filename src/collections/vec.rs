@@ -158,6 +158,7 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     ///
     /// If the heap is out of memory.
     #[inline]
+    #[track_caller]
     pub fn try_with_capacity(m: &'gc Mutator, capacity: usize) -> Result<Self, OutOfMemory> {
         Ok(Self(Guarded::new(Buffer::with_capacity(m, capacity)?)))
     }
@@ -175,6 +176,7 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     ///
     /// As for [`try_extend`](Self::try_extend).
     #[inline]
+    #[track_caller]
     pub fn try_from_iter(m: &'gc Mutator, values: impl IntoIterator<Item = T>) -> Result<Self, OutOfMemory> {
         let values = values.into_iter();
         let vector = Self::try_with_capacity(m, values.size_hint().0)?;
@@ -393,16 +395,17 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
         m: &'gc Mutator,
         values: impl IntoIterator<Item = T>,
     ) -> Result<(), OutOfMemory> {
-        let mut values = values.into_iter();
+        let values = values.into_iter();
         let mut intake = Intake::of_all(m, &values)?;
         self.try_reserve(m, values.size_hint().0)?;
         // The vector is not borrowed between values, so the iterator may read it.
-        values.try_for_each(|mut value| {
+        for mut value in values {
             if !Intake::<T>::HEAP_SUFFICES {
                 intake.admit(&mut value)?;
             }
-            self.try_push(m, value)
-        })
+            self.try_push(m, value)?;
+        }
+        Ok(())
     }
 
     /// Appends clones of `values`.

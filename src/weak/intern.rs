@@ -71,7 +71,12 @@ impl<'gc> InternSet<'gc, str> {
     #[inline]
     #[track_caller]
     pub fn try_intern(&self, m: &'gc Mutator, text: &str) -> Result<Gc<'gc, str>, OutOfMemory> {
-        self.try_intern_with(m, text, |known| known == text, || Gc::try_from_str(m, text))
+        // Not `try_intern_with`: its closure would hide the caller from the allocation profile.
+        let hash = KeyHash::of(&text);
+        match self.find_hashed(hash, |known| known == text) {
+            Some(known) => Ok(known),
+            None => self.add(m, hash, Gc::try_from_str(m, text)?),
+        }
     }
 }
 
@@ -138,7 +143,12 @@ impl<'gc, T: ?Sized + Pointee> InternSet<'gc, T> {
         if let Some(known) = InternView::of(&self.table.read()).find_hashed(hash, matches) {
             return Ok(known);
         }
-        let value = make()?;
+        self.add(m, hash, make()?)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn add(&self, m: &'gc Mutator, hash: KeyHash, value: Gc<'gc, T>) -> Result<Gc<'gc, T>, OutOfMemory> {
         let edge = self.table.ephemeron(m, value, None, hash.get().into())?;
         self.table.purged().add(m, hash, (edge, ()))?;
         Ok(value)
