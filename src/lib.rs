@@ -46,7 +46,7 @@
 //! | lay out an interpreter's values | [`packable!`], [`HeaderSlice`], [`HeaderStr`], [`trait_object!`], [`DynTrace`], [`Base`], [`Erased`] |
 //! | keep constants for the heap's life | [`Meta`], [`Symbol`] |
 //! | survive a full heap | the `try_` form of whatever allocates, [`OutOfMemory`], [`Mutator::reserve`] |
-//! | see what the heap is doing | [`HeapStats`], [`Histogram`], [`Heap::dump`] |
+//! | see what the heap is doing | [`HeapStats`], [`Histogram`], [`AllocationProfile`], [`Heap::dump`] |
 //!
 //! # Features
 //!
@@ -102,7 +102,7 @@ pub use error::{HeapError, OutOfMemory, OutOfMemoryKind, StackOverflow};
 pub use heap::Heap;
 pub use mutator::{Global, Isolate, IsolateState, Meta, Mutator, Root, RootErr, Symbol};
 pub use object::HeaderSlice;
-pub use observe::{HeapStats, Histogram, Pauses, TypeCount, Usage};
+pub use observe::{AllocationProfile, AllocationSite, HeapStats, Histogram, Pauses, TypeCount, Usage};
 pub use ptr::{
     Base, ByIdentity, Erased, Extends, Gc, HeaderStr, ObjectId, Pack, Packed, Pointee, TraitObject,
 };
@@ -113,7 +113,8 @@ pub use std::{boxed::Box as __Box, option::Option::Some as __Some, stringify as 
 pub use tenure_derive::{Lockable, Share, Trace, collects};
 #[doc(hidden)]
 pub use trace::{
-    Check as __Check, TracedFieldsForbidDrop as __TracedFieldsForbidDrop, Untraced as __Untraced,
+    Check as __Check, ScanCode as __ScanCode, TracedFieldsForbidDrop as __TracedFieldsForbidDrop,
+    Untraced as __Untraced,
 };
 pub use trace::{DynTrace, In, Lockable, Share, Trace, Visitor};
 pub use weak::{FinalizationQueue, InternSet, Registration, Weak, WeakMap};

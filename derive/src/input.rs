@@ -2,6 +2,7 @@
 
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::{Attribute, Data, DeriveInput, Error, Generics, Ident, Member, Result, Type};
 
 pub struct Input {
@@ -26,6 +27,8 @@ pub struct Field {
     /// The field's variable in a pattern, unique in the type.
     pub binding: Ident,
     pub member: Member,
+    /// What a heap dump calls it.
+    pub label: String,
     /// Marked `#[trace(base)]`.
     pub is_base: bool,
 }
@@ -48,16 +51,16 @@ impl Input {
         let mut input =
             Self { name: item.ident, generics: item.generics, is_leaf, is_local, variants: Vec::new() };
         match item.data {
-            Data::Struct(data) => input.add_variant(quote!(Self), data.fields)?,
+            Data::Struct(data) => input.add_variant(None, data.fields)?,
             Data::Enum(data) => {
                 for syn::Variant { attrs, ident, fields, .. } in data.variants {
                     options(&attrs, [])?;
-                    input.add_variant(quote!(Self::#ident), fields)?;
+                    input.add_variant(Some(&ident), fields)?;
                 }
             }
             Data::Union(data) => {
                 input.require_leaf("the collector cannot tell which field of a union is in use")?;
-                input.add_variant(quote!(Self), data.fields.into())?;
+                input.add_variant(None, data.fields.into())?;
             }
         }
         if has_repr(&item.attrs, &["packed"]) {
@@ -83,14 +86,16 @@ impl Input {
         Err(Error::new(self.name.span(), format!("{reason}; if it holds no `Gc`, mark it `#[trace(leaf)]`")))
     }
 
-    fn add_variant(&mut self, path: TokenStream, fields: syn::Fields) -> Result<()> {
-        let variant = self.variants.len();
+    fn add_variant(&mut self, name: Option<&Ident>, fields: syn::Fields) -> Result<()> {
+        let path = name.map_or(quote!(Self), |name| quote!(Self::#name));
+        let (variant, count) = (self.variants.len(), fields.len());
         let fields = fields.iter().zip(fields.members()).enumerate().map(|(index, (field, member))| {
             let [is_skipped, is_local, is_base] = options(&field.attrs, ["skip", "local", "base"])?;
             let role = if is_local { Role::Local } else { Role::of(&field.ty, is_skipped) };
             let end = field.ty.to_token_stream().into_iter().last();
             let binding = format_ident!("__field_{variant}_{index}", span = generated_at(end));
-            Ok(Field { ty: field.ty.clone(), role, binding, member, is_base })
+            let label = label(name, &member, count);
+            Ok(Field { ty: field.ty.clone(), role, binding, member, label, is_base })
         });
         self.variants.push(Variant { path, fields: fields.collect::<Result<_>>()? });
         Ok(())
@@ -154,6 +159,16 @@ impl Role {
             _ => Self::Traced,
         }
     }
+}
+
+/// `field`, or `Variant.field`; but just `Variant` for the only one of `count` fields, if that has no name.
+fn label(variant: Option<&Ident>, member: &Member, count: usize) -> String {
+    let field = match member {
+        Member::Named(name) => Some(name.unraw().to_string()),
+        Member::Unnamed(_) if variant.is_some() && count == 1 => None,
+        Member::Unnamed(position) => Some(position.index.to_string()),
+    };
+    variant.map(|name| name.unraw().to_string()).into_iter().chain(field).collect::<Vec<_>>().join(".")
 }
 
 pub fn is_named(path: &syn::Path, name: &str) -> bool {

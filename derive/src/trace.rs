@@ -15,7 +15,7 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
     let rebound = rebinder.rebound_type();
     let [needs_trace, is_local, holds_local] =
         ["needs_trace", "is_local", "holds_local"].map(|question| ask_fields(input, question));
-    let trace = trace(input);
+    let (trace, scan_code) = (trace(input), scan_code(input));
     let pointees = parameters.iter().filter(|it| it.is_rebound && it.is_unsized).map(check_pointee);
     let (drop_rule, extends) = (forbid_drop(input), extends(input));
     Ok(quote! {
@@ -31,6 +31,31 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
 
             #[inline]
             fn trace<__V: ::tenure::Visitor>(&mut self, __visitor: &mut __V) { #(#pointees)* #trace }
+
+            #scan_code
+        }
+    })
+}
+
+/// Repeats the trait's defaults, so that their symbols have this type's name. A type with nothing to trace has no
+/// scan code worth a name.
+fn scan_code(input: &Input) -> Option<TokenStream> {
+    input.fields(Role::Traced).next()?;
+    let windowed = [quote!(__scavenge), quote!(__mark)];
+    Some(quote! {
+        #(unsafe fn #windowed<__C: ::tenure::__ScanCode>(
+            __object: __C::Object,
+            __window: __C::Window,
+            __scanner: &mut __C::Scanner,
+        ) -> __C::Size {
+            unsafe { __C::scan(__object, __window, __scanner) }
+        })*
+
+        unsafe fn __relocate<__C: ::tenure::__ScanCode>(
+            __object: __C::Object,
+            __scanner: &mut __C::Scanner,
+        ) -> __C::Size {
+            unsafe { __C::scan_whole(__object, __scanner) }
         }
     })
 }
@@ -125,8 +150,8 @@ fn trace(input: &Input) -> TokenStream {
         let argument = field.argument();
         match field.role {
             Role::Traced => {
-                let traced_type = field.ask("needs_trace");
-                quote_spanned!(field.span()=> #traced_type.visit(__visitor, #argument);)
+                let (traced_type, label) = (field.ask("needs_trace"), &field.label);
+                quote_spanned!(field.span()=> #traced_type.visit(__visitor, #label, #argument);)
             }
             Role::Skipped => quote!(__check.untraced(#argument);),
             Role::Local => quote_spanned!(field.span()=> __check.local(__visitor, #argument);),

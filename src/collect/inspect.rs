@@ -4,7 +4,8 @@ use std::ops::Deref;
 
 use super::vtable::Vtable;
 use super::{Collector, Pause, Roots};
-use crate::object::Object;
+use crate::object::{Describer, Object, Report};
+use crate::os::Address;
 use crate::space::{Dynamic, Region, Spaces, Watcher};
 
 pub(crate) struct Snapshot<'a> {
@@ -36,6 +37,21 @@ impl<'a> Snapshot<'a> {
         // SAFETY: a `Pause` stands for a stopped world, and no worker is running.
         unsafe { (Vtable::of(object).watch)(object, object.whole(), &mut visitor) };
         visitor.owned
+    }
+
+    /// Like [`Self::scan_roots`], with the names of types and fields.
+    pub fn describe_roots(&self, group: &Roots<'_>, report: Report<'_>) {
+        let unused = &mut |_: &mut Address| {};
+        let mut visitor = Dynamic::new(unused);
+        visitor.report = Some(&mut *report);
+        // SAFETY: a `Pause` stands for a stopped world.
+        unsafe { group.stack.scan(&mut visitor) }
+    }
+
+    /// Like [`Self::scan`], with the names of fields.
+    pub fn describe(&self, object: Object, report: Report<'_>) {
+        // SAFETY: a `Pause` stands for a stopped world, and no worker is running.
+        unsafe { (Vtable::of(object).describe)(object, object.whole(), &mut Describer::new(report)) };
     }
 
     pub(super) fn regions(&self) -> Vec<Region> {

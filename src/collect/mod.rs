@@ -41,6 +41,8 @@ pub(crate) struct Collector {
     wary_collections: u32,
     /// Do a cycle's work in the smallest steps, so that even a tiny heap changes between them.
     is_stressed: bool,
+    /// Any object may then be the key of an ephemeron, even a collection's buffer.
+    is_profiled: bool,
     /// The regions that a young collection empties. It is kept only for its capacity.
     condemned: Vec<Region>,
 }
@@ -56,6 +58,7 @@ impl Collector {
             workers: settings.gc_threads,
             wary_collections: 0,
             is_stressed: settings.is_stressed(),
+            is_profiled: settings.allocation_sample_interval.is_some(),
             condemned: Vec::new(),
         }
     }
@@ -68,8 +71,9 @@ impl Collector {
     pub unsafe fn absorb<'a>(&mut self, spaces: &Spaces, logs: impl Iterator<Item = &'a mut Logs>) {
         // SAFETY: the caller's promise.
         for (outgrown, successor) in unsafe { self.ledger.absorb(spaces, &mut logs.collect::<Vec<_>>()) } {
-            // A cycle may still have the old buffer on its lists, and then leaves it to the sweep.
-            if !self.cycle.rescan(successor) {
+            // A cycle may still have the old buffer on its lists, or the profile a sample of it. Then it is left
+            // to the sweep.
+            if !self.cycle.rescan(successor) && !self.is_profiled {
                 // SAFETY: nothing points to it, it is empty, and its successor has its cards.
                 unsafe { spaces.retire_old(Region::of(outgrown)) }
             }

@@ -1,13 +1,14 @@
 //! Each type's scan code, compiled once for each hot phase. Headers point here.
 
 use std::marker::PhantomData;
+use std::mem::transmute;
 
 use super::old::{Marker, Relocator};
 use super::young::Scavenger;
-use crate::object::{Alignment, Body, Descriptor, Header, Object, Scanner};
+use crate::object::{Alignment, Body, Describer, Descriptor, Header, Object, Scanner};
 use crate::os::Span;
 use crate::space::Dynamic;
-use crate::trace::{Trace, claim};
+use crate::trace::{ScanCode, Trace, claim};
 
 /// Large arrays are scanned, and shared between workers, in windows of this many bytes.
 pub(super) const STRIDE: usize = 4 << 10;
@@ -20,6 +21,7 @@ pub(crate) struct Vtable {
     pub(super) mark: unsafe fn(Object, Span, &mut Marker) -> usize,
     pub(super) relocate: unsafe fn(Object, &mut Relocator) -> usize,
     pub(super) watch: unsafe fn(Object, Span, &mut Dynamic<'_>) -> usize,
+    pub(super) describe: unsafe fn(Object, Span, &mut Describer<'_>) -> usize,
     /// For an object that holds local values, what a copy needs to take it to their thread.
     pub(super) local: Option<Alignment>,
     /// Here so that it is compiled, which checks `local`.
@@ -29,18 +31,61 @@ pub(crate) struct Vtable {
 struct Of<B>(PhantomData<B>);
 
 impl<B: Body> Of<B> {
-    // SAFETY: whoever calls these keeps the rules of `Body::scan`, and found them in the object's header.
+    // SAFETY: only a lifetime changes, and no scan code depends on that.
     const VTABLE: &'static Vtable = &unsafe {
         Vtable {
             descriptor: Descriptor::of::<B>(),
-            scavenge: |object, window, scanner| scan::<B>(object, window, scanner),
-            mark: |object, window, scanner| scan::<B>(object, window, scanner),
-            relocate: |object, scanner| scan::<B>(object, object.whole(), scanner),
-            watch: |object, window, scanner| scan::<B>(object, window, scanner),
+            scavenge: transmute::<Scan<Scavenger<'static>>, unsafe fn(_, _, &mut Scavenger<'_>) -> _>(
+                B::Namesake::__scavenge::<Pass<B, _>>,
+            ),
+            mark: B::Namesake::__mark::<Pass<B, Marker>>,
+            relocate: B::Namesake::__relocate::<Pass<B, Relocator>>,
+            watch: watch::<B>,
+            describe: describe::<B>,
             local: if B::Contents::__HOLDS_LOCAL { Some(B::ALIGNMENT) } else { None },
             _claim: claim::<B::Contents, B::Contents>(),
         }
     };
+}
+
+type Scan<S> = unsafe fn(Object, Span, &mut S) -> usize;
+
+/// The pass `S` over objects of kind `B`.
+struct Pass<B, S>(PhantomData<(B, S)>);
+
+impl<B: Body, S: Scanner> ScanCode for Pass<B, S> {
+    type Object = Object;
+    type Window = Span;
+    type Scanner = S;
+    type Size = usize;
+
+    #[inline(always)]
+    unsafe fn scan(object: Object, window: Span, scanner: &mut S) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { scan::<B>(object, window, scanner) }
+    }
+
+    #[inline(always)]
+    unsafe fn scan_whole(object: Object, scanner: &mut S) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { scan::<B>(object, object.whole(), scanner) }
+    }
+}
+
+/// # Safety
+///
+/// As for [`Body::scan`].
+unsafe fn watch<B: Body>(object: Object, window: Span, scanner: &mut Dynamic<'_>) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { scan::<B>(object, window, scanner) }
+}
+
+/// # Safety
+///
+/// As for [`Body::scan`].
+unsafe fn describe<B: Body>(object: Object, window: Span, scanner: &mut Describer<'_>) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { scan::<B>(object, window, scanner) }
 }
 
 /// # Safety

@@ -215,6 +215,7 @@ unsafe impl<T: Trace> Body for Storage<T> {
 
     type Name = Storage<T::Of<'static>>;
     type Contents = T;
+    type Namesake = T;
 
     #[inline(always)]
     unsafe fn scan<S: Scanner>(object: Object, window: Span, scanner: &mut S) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::machine::Machine;
 use super::table::{Flag, Options, SMALLEST_HEAP, YOUNG_SIZE};
 use super::value::{LARGEST_SIZE, print_size};
-use super::{DEFAULT_PAUSE_GOAL, GRAIN, OldCollector, Settings, split_young};
+use super::{DEFAULT_PAUSE_GOAL, DEFAULT_SAMPLE_INTERVAL, GRAIN, OldCollector, Settings, split_young};
 
 /// One grain each for Eden and the two survivor spaces.
 const SMALLEST_YOUNG: usize = 3 * GRAIN;
@@ -76,6 +76,8 @@ pub(super) fn settings(options: &Options, machine: Machine) -> Result<Settings, 
         heap_dump_path: options.heap_dump_path.clone(),
         perf_data: on(options.perf_data),
         attach_listener: on(options.attach_listener),
+        allocation_sample_interval: on(options.profile_allocations)
+            .then(|| options.allocation_sample_interval.unwrap_or(DEFAULT_SAMPLE_INTERVAL)),
     })
 }
 
@@ -143,6 +145,11 @@ fn check_needs(options: &Options) -> Result<(), String> {
             "heap_dump_path",
             options.heap_dump_path.is_some() && !on(options.heap_dump_on_out_of_memory),
             "without -XX:+HeapDumpOnOutOfMemoryError",
+        ),
+        (
+            "allocation_sample_interval",
+            options.allocation_sample_interval.is_some() && !on(options.profile_allocations),
+            "without -XX:+ProfileAllocations",
         ),
         ("perf_data", !cfg!(unix) && on(options.perf_data), "outside Unix"),
         ("attach_listener", !cfg!(unix) && on(options.attach_listener), "outside Unix"),

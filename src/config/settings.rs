@@ -9,6 +9,10 @@ pub(crate) const GRAIN: usize = 64 << 10;
 /// An eighth of a frame at 60 Hz, and long enough that a pause's fixed costs hardly count.
 pub(crate) const DEFAULT_PAUSE_GOAL: Duration = Duration::from_millis(2);
 
+/// As in the profilers of HotSpot and Go. A line that holds 50 MiB then has a hundred samples, and is known to
+/// within a tenth.
+pub(super) const DEFAULT_SAMPLE_INTERVAL: usize = 512 << 10;
+
 /// Sizes are in bytes. `None` means that the user left the choice to the policy.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Settings {
@@ -60,6 +64,8 @@ pub(crate) struct Settings {
     pub heap_dump_path: Option<PathBuf>,
     pub perf_data: bool,
     pub attach_listener: bool,
+    /// `None` if allocations are not profiled.
+    pub allocation_sample_interval: Option<usize>,
 }
 
 impl Settings {

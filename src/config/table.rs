@@ -154,8 +154,12 @@ flags! {
     heap_dump_path(impl Into<PathBuf>) -> PathBuf: ["HeapDumpPath"], FilePath, "the working directory";
     /// Publishes counters that `jstat` and `tenure stat` read.
     perf_data(bool) -> bool: ["UsePerfData"], Switch, "off";
-    /// Lets the same user ask this process for a histogram or a dump.
+    /// Lets the same user ask this process for a histogram, an allocation profile or a dump.
     attach_listener(bool) -> bool: ["StartAttachListener"], Switch, "off";
+    /// Samples allocations, to tell how much each line of the program allocates and how much of that stays alive.
+    profile_allocations(bool) -> bool: ["ProfileAllocations"], Switch, "off";
+    /// The mean number of bytes between two samples. Less is more precise and slower, and 1 counts every object.
+    allocation_sample_interval(usize) -> usize: ["AllocationSampleInterval"], Size(1), "512 KiB";
 }
 
 /// `-Xmn` has no value of its own: it sets two.

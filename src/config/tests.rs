@@ -36,9 +36,12 @@ fn what_is_not_given_is_left_to_the_policy() {
 
 #[test]
 fn every_flag_changes_the_settings() {
-    let needed = "-XX:+UseConcMarkSweepGC -XX:+HeapDumpOnOutOfMemoryError";
+    let needed = "-XX:+UseConcMarkSweepGC -XX:+HeapDumpOnOutOfMemoryError -XX:+ProfileAllocations";
     for flag in Flag::all() {
-        let base = if matches!(flag.names, ["CMSInitiatingOccupancyFraction" | "HeapDumpPath"]) {
+        let base = if matches!(
+            flag.names,
+            ["CMSInitiatingOccupancyFraction" | "HeapDumpPath" | "AllocationSampleInterval"]
+        ) {
             needed
         } else if flag.names[0].starts_with("G1") || flag.names == ["InitiatingHeapOccupancyPercent"] {
             "-XX:+UseG1GC"

@@ -5,12 +5,16 @@ use std::time::{Duration, Instant};
 
 use super::Shared;
 use super::pause::Inspector;
-use crate::observe::Subject;
+use crate::observe::{Profiler, Subject};
 
 impl Subject for Shared {
     fn refresh_counters(&self) {
         let now = self.usages();
         self.observer.refresh_counters(now, self.allocated_lately(now));
+    }
+
+    fn profiler(&self) -> Option<Arc<Profiler>> {
+        self.observer.profiler.clone()
     }
 
     fn inspect_within(&self, patience: Duration, look: Inspector<'_>) -> Result<(), Vec<Arc<str>>> {

@@ -9,6 +9,7 @@ use std::thread;
 use super::Shared;
 use super::tlabs::Homes;
 use crate::object::Object;
+use crate::observe::{Profiler, Sampler};
 use crate::os::Span;
 use crate::policy::TlabSizing;
 use crate::remset::Logs;
@@ -24,6 +25,7 @@ pub(crate) struct Local {
     pub(super) homes: Homes,
     pub sizing: TlabSizing,
     pub logs: Logs,
+    pub sampler: Sampler,
     /// The latest object with a destructor since the last collection, unless `add_pressure` has charged it.
     pub unhinted: Option<Object>,
     /// What `add_pressure` was told when there was no such object.
@@ -85,6 +87,7 @@ impl Attachment {
             fixed: Span::EMPTY,
             sizing: TlabSizing::new(settings, heap.spaces.eden.budget.capacity(), threads),
             logs: Logs::default(),
+            sampler: Profiler::sampler(heap.observer.profiler.as_deref()),
             unhinted: None,
             early_hint: 0,
             roots: Arc::clone(&roots),

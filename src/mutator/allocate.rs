@@ -92,15 +92,20 @@ impl Mutator {
         let order =
             Order { size, alignment, placement, thread: self.member().name(), caller: Location::caller() };
         self.with_local(|local| {
-            local.tlab.start = self.cursor.get();
+            self.reclaim_tlab(local);
             let place = self.heap().allocate(local, order);
-            self.expose_tlab(local.tlab);
+            if let Ok(place) = place {
+                Self::offer_to_sampler(local, place, size, order.caller);
+            }
+            self.expose_tlab(local);
             place
         })
     }
 
     #[inline]
+    #[track_caller]
     fn list_for_drop(&self, object: Object, owned: usize) {
+        let caller = Location::caller();
         let is_young = State::of(object).is_young();
         let (count, has_hint) = self.with_local(|local| {
             // An old one is found by its region.
@@ -108,6 +113,7 @@ impl Mutator {
                 local.logs.droppable.push(object);
             }
             local.unhinted = Some(object);
+            local.sampler.offer_owned(object.address(), owned, caller);
             (local.logs.droppable.len(), local.early_hint > 0)
         });
         self.charge(!is_young, owned as isize);

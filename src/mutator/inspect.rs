@@ -1,4 +1,4 @@
-//! Histograms and dumps of the live objects.
+//! Histograms, allocation profiles and dumps of the live objects.
 
 use std::io;
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Mutator;
 use crate::collect::Live;
 use crate::heap::Heap;
-use crate::observe::{DumpFile, Histogram};
+use crate::observe::{AllocationProfile, Histogram, NewFile, write_dump};
 
 impl Mutator {
     /// Runs a full collection, and counts the objects of each type that survive it.
@@ -27,17 +27,37 @@ impl Mutator {
         self.inspect(Histogram::of)
     }
 
+    /// Runs a full collection, and says how much each line of the program has allocated, and how much of that
+    /// survives. Returns `None`, at once, if the heap was made without
+    /// [`profile_allocations`](crate::HeapConfigBuilder::profile_allocations).
+    ///
+    /// ```
+    /// use tenure::{Gc, Heap, HeapConfig};
+    ///
+    /// Heap::new(HeapConfig::builder().profile_allocations(true).build()?)?.enter(|m| {
+    ///     let (_kept, line) = (m.root(Gc::from_fn(m, 1 << 20, |_| 0_u64)), line!());
+    ///     let profile = m.allocation_profile().unwrap();
+    ///     assert_eq!(profile.sites()[0].location.line(), line);
+    ///     println!("{profile}");
+    /// });
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn allocation_profile(&mut self) -> Option<AllocationProfile> {
+        let profiler = self.heap().observer.profiler.clone()?;
+        Some(self.inspect(|live| profiler.profile(live)))
+    }
+
     /// Runs a full collection, and writes the objects that survive it to a new file for Chrome DevTools,
     /// which wants the name to end in `.heapsnapshot`. The world stays stopped meanwhile.
     ///
-    /// The file has types, sizes and pointers, but none of the objects' data.
+    /// The file has types, sizes, pointers and the names of their fields, but none of the objects' data.
     ///
     /// # Errors
     ///
     /// If the file exists, or cannot be written. No partial dump is left behind.
     pub fn dump(&mut self, path: impl AsRef<Path>) -> io::Result<()> {
-        let mut file = DumpFile::create(path.as_ref())?;
-        self.inspect(|live| file.write(live)).map(drop)
+        let mut file = NewFile::create(path.as_ref())?;
+        self.inspect(|live| write_dump(&mut file, live)).map(drop)
     }
 
     fn inspect<T>(&mut self, mut look: impl FnMut(&Live<'_>) -> T) -> T {
@@ -57,6 +77,17 @@ impl Heap {
     #[track_caller]
     pub fn histogram(&self) -> Histogram {
         self.enter(Mutator::histogram)
+    }
+
+    /// [`Mutator::allocation_profile`], for a thread that is outside the heap.
+    ///
+    /// # Panics
+    ///
+    /// As for [`enter`](Self::enter).
+    #[must_use]
+    #[track_caller]
+    pub fn allocation_profile(&self) -> Option<AllocationProfile> {
+        self.enter(Mutator::allocation_profile)
     }
 
     /// [`Mutator::dump`], for a thread that is outside the heap.

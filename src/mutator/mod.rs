@@ -10,6 +10,7 @@ mod isolate;
 mod lengthen;
 mod meta;
 mod root;
+mod sample;
 
 use std::cell::Cell;
 use std::fmt;
@@ -23,7 +24,7 @@ pub use root::{Root, RootErr};
 
 use crate::heap::{Attachment, Heap, Local, Shared};
 use crate::observe::HeapStats;
-use crate::os::{Address, Span};
+use crate::os::Address;
 use crate::owner;
 use crate::roots::{Chain, RootStack};
 use crate::space::{LARGEST_SMALL_OBJECT, StoreFilter};
@@ -144,12 +145,13 @@ impl Mutator {
         unsafe { self.roots().enter() }
         self.store_filter = StoreFilter::new(self.heap().limits.is_marking());
         self.capacity_mask = if self.heap().refusal.is_refusing() { 0 } else { usize::MAX };
-        self.expose_tlab(self.with_local(|local| local.tlab));
+        self.with_local(|local| self.expose_tlab(local));
     }
 
     #[inline]
     fn depart(&mut self) {
-        self.with_local(|local| local.tlab.start = self.cursor.get());
+        self.settle_samples();
+        self.with_local(|local| self.reclaim_tlab(local));
         self.settle_charges();
         // SAFETY: this is the stack's thread.
         unsafe { self.roots().leave() }
@@ -157,12 +159,12 @@ impl Mutator {
         INSIDE.set(None);
     }
 
-    /// Shows the fast path too little of the TLAB for an object that is large or should be pretenured.
+    /// Shows the fast path too little of the TLAB for an object that is large, or should be pretenured or sampled.
     #[inline]
-    fn expose_tlab(&self, tlab: Span) {
+    fn expose_tlab(&self, Local { tlab, sampler, .. }: &Local) {
         self.cursor.set(tlab.start);
         let largest = LARGEST_SMALL_OBJECT.min(self.heap().allocator.pretenure_size - 1);
-        self.limit.set(tlab.start + tlab.len().min(largest));
+        self.limit.set(tlab.start + tlab.len().min(largest).min(sampler.allowance()));
     }
 
     /// A new number for an object of the heap that this thread is inside.

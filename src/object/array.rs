@@ -73,6 +73,7 @@ unsafe impl<H: Trace, T: Trace, N: ?Sized + 'static> Body for Array<H, T, N> {
 
     type Name = N;
     type Contents = (H, T);
+    type Namesake = T;
 
     #[inline(always)]
     unsafe fn scan<S: Scanner>(object: Object, window: Span, scanner: &mut S) {

@@ -27,6 +27,8 @@ pub(crate) unsafe trait Body {
     type Name: ?Sized + 'static;
     /// The program's values in it.
     type Contents: crate::Trace;
+    /// The type that its scan code is named after.
+    type Namesake: crate::Trace;
 
     /// Visits the units that start in `window`, announcing each with [`Scanner::unit`].
     ///
@@ -116,7 +118,7 @@ impl Descriptor {
             starts_empty: B::STARTS_EMPTY,
             measure_element: B::measure_element,
             drop: B::drop,
-            type_name: std::any::type_name::<B::Name>,
+            type_name: super::type_name::<B::Name>,
             type_id: TypeId::of::<B::Name>,
         }
     }

@@ -73,6 +73,7 @@ unsafe impl Body for Ephemeron {
 
     type Name = Self;
     type Contents = ();
+    type Namesake = ();
 
     unsafe fn scan<S: Scanner>(object: Object, window: Span, scanner: &mut S) {
         let ephemeron = Self(object);

@@ -2,18 +2,22 @@
 
 mod array;
 mod body;
+mod describe;
 mod ephemeron;
 mod header;
 mod ids;
+mod name;
 pub(crate) mod registry;
 mod single;
 
 pub(crate) use array::Array;
 pub use array::HeaderSlice;
 pub(crate) use body::{Alignment, Body, Descriptor, Scanner};
+pub(crate) use describe::{Describer, Finding, Report};
 pub(crate) use ephemeron::{Ephemeron, EphemeronFields, Inbox};
 pub(crate) use header::{Header, MAX_AGE};
 pub(crate) use ids::Ids;
+pub(crate) use name::type_name;
 pub(crate) use single::Single;
 
 use crate::os::{Address, Span, WORD};

@@ -28,6 +28,7 @@ unsafe impl<T: Trace> Body for Single<T> {
 
     type Name = T::Of<'static>;
     type Contents = T;
+    type Namesake = T;
 
     #[inline(always)]
     unsafe fn scan<S: Scanner>(object: Object, window: Span, scanner: &mut S) {

@@ -5,6 +5,7 @@ use std::fmt;
 
 use super::types::TypeTable;
 use crate::collect::Live;
+use crate::object::type_name;
 use crate::os::Address;
 
 /// The live objects of a heap by type, like `jmap -histo:live`. It prints as a table.
@@ -19,7 +20,7 @@ pub struct Histogram {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TypeCount {
-    /// As [`std::any::type_name`] gives it; or `(roots)`, for what roots and `Global`s own outside the heap.
+    /// As [`std::any::type_name`] gives it, less hidden parameters; or `(roots)`, for what roots and `Global`s own outside the heap.
     pub name: &'static str,
     /// The number of objects.
     pub count: usize,
@@ -39,7 +40,7 @@ impl Histogram {
     /// The row of `T`, or `None` if no such object is alive.
     #[must_use]
     pub fn get<T: ?Sized>(&self) -> Option<&TypeCount> {
-        self.types.iter().find(|row| row.name == std::any::type_name::<T>())
+        self.types.iter().find(|row| row.name == type_name::<T>())
     }
 
     pub(crate) fn of(snapshot: &Live<'_>) -> Histogram {

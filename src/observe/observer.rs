@@ -14,7 +14,7 @@ use super::sink::Sink;
 use super::stats::Totals;
 #[cfg(unix)]
 use super::unix;
-use super::{HeapStats, Record, Usages};
+use super::{HeapStats, Profiler, Record, Usages};
 use crate::collect::Live;
 use crate::config::{HeapConfig, LogTarget};
 use crate::os::ProcessorTime;
@@ -26,6 +26,7 @@ pub(crate) struct Observer {
     totals: Mutex<Totals>,
     logs: Vec<Log>,
     out_of_memory_dump: Option<Mutex<OutOfMemoryDump>>,
+    pub profiler: Option<Arc<Profiler>>,
     #[cfg(unix)]
     counters: Option<unix::Counters>,
 }
@@ -49,6 +50,7 @@ impl Observer {
             out_of_memory_dump: settings
                 .heap_dump_on_out_of_memory
                 .then(|| Mutex::new(OutOfMemoryDump::new(settings.heap_dump_path.as_deref()))),
+            profiler: settings.allocation_sample_interval.map(|interval| Arc::new(Profiler::new(interval))),
             #[cfg(unix)]
             counters: None,
         };

@@ -3,8 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::DumpFile;
 use super::sink::with_pid;
+use super::{NewFile, write_dump};
 use crate::collect::Live;
 
 /// As in HotSpot, only a heap's first failure is dumped.
@@ -22,7 +22,7 @@ impl OutOfMemoryDump {
 
     pub fn attempt(&mut self, live: &Live<'_>) {
         let OutOfMemoryDump::Wanted(wanted) = self else { return };
-        let message = match create(wanted).and_then(|mut file| file.write(live).map(|_| file)) {
+        let message = match create(wanted).and_then(|mut file| write_dump(&mut file, live).map(|_| file)) {
             Ok(file) => format!("out of memory: dumped the heap to {}", file.path().display()),
             Err(error) => format!("out of memory, and cannot dump the heap to {error}"),
         };
@@ -38,14 +38,14 @@ impl OutOfMemoryDump {
 }
 
 /// A name that is taken gets a number.
-fn create(wanted: &Path) -> io::Result<DumpFile> {
+fn create(wanted: &Path) -> io::Result<NewFile> {
     let mut first = wanted.to_owned();
     if first.is_dir() {
         first.push(format!("tenure_pid{}.heapsnapshot", std::process::id()));
     }
     let (mut path, mut number) = (first.clone(), 1);
     loop {
-        match DumpFile::create(&path) {
+        match NewFile::create(&path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
             result => return result,
         }

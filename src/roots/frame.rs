@@ -7,7 +7,7 @@ use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 use crate::space::Dynamic;
-use crate::trace::{Trace, Visitor};
+use crate::trace::Trace;
 
 /// The newest frame of a chain.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -40,7 +40,7 @@ impl Chain {
     pub unsafe fn push<T: Trace>(&mut self, frame: NonNull<Frame<T>>, values: T) {
         // SAFETY: the head is the start of a `Frame<T>`, which `scan` has to itself.
         let visit = |head: NonNull<Head>, visitor: &mut Dynamic<'_>| unsafe {
-            visitor.visit::<T>(&mut head.cast::<Frame<T>>().as_mut().values);
+            visitor.visit_root::<T>(&mut head.cast::<Frame<T>>().as_mut().values);
         };
         let head = Head { previous: *self, visit };
         // SAFETY: the caller's promise.

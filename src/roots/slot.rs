@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use super::RootStack;
 use crate::space::Dynamic;
-use crate::trace::{Trace, Visitor};
+use crate::trace::Trace;
 
 /// The bytes of payload in each size class of slot. A value that fits none is boxed.
 pub(super) const CLASSES: [usize; 4] = [24, 64, 128, 256];
@@ -67,7 +67,7 @@ impl<T> Rooted<T> {
             } else {
                 Slot::payload::<*mut V>(raw).write(Box::into_raw(Box::new(value)));
             }
-            (*raw).visit = Some(|slot, visitor| visitor.visit(&mut *Self::value_in(slot)));
+            (*raw).visit = Some(|slot, visitor| visitor.visit_root(&mut *Self::value_in(slot)));
         }
         Self { slot, value: PhantomData }
     }

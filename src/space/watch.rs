@@ -1,9 +1,9 @@
 //! Passes over objects and roots that are not hot enough to deserve their own copy of every type's scan code.
 
 use super::State;
-use crate::object::{Ephemeron, Object, Scanner};
+use crate::object::{Describer, Ephemeron, Object, Report, Scanner};
 use crate::os::{Address, Span};
-use crate::trace::{Shape, Trace, Tracer};
+use crate::trace::{Shape, Trace, Tracer, Visitor};
 
 pub(crate) trait Watcher {
     fn edge(&mut self, target: &mut Address);
@@ -30,15 +30,25 @@ pub(crate) struct Dynamic<'a> {
     /// The unit being scanned, unless it is a root or its arrays have no units of their own.
     divisible: Option<Address>,
     watcher: &'a mut dyn Watcher,
+    /// If given, roots are described to this, and the watcher sees nothing of them.
+    pub report: Option<Report<'a>>,
 }
 
 impl<'a> Dynamic<'a> {
     pub fn new(watcher: &'a mut dyn Watcher) -> Self {
-        Self { interest: None, owned: 0, divisible: None, watcher }
+        Self { interest: None, owned: 0, divisible: None, watcher, report: None }
     }
 
     pub fn only(interest: State, watcher: &'a mut dyn Watcher) -> Self {
-        Self { interest: Some(interest), owned: 0, divisible: None, watcher }
+        Self { interest: Some(interest), owned: 0, divisible: None, watcher, report: None }
+    }
+
+    #[inline(always)]
+    pub fn visit_root<T: Trace>(&mut self, value: &mut T) {
+        match &mut self.report {
+            Some(report) => Describer::describe_root(*report, value),
+            None => self.visit(value),
+        }
     }
 }
 

@@ -96,11 +96,15 @@ impl<T> Traced<T> {
     pub fn infer(self, _field: &mut T) {}
 
     #[inline(always)]
-    pub fn visit(self, visitor: &mut impl Visitor, field: &mut T)
+    pub fn visit(self, visitor: &mut impl Visitor, label: &'static str, field: &mut T)
     where
         T: Trace,
     {
-        visitor.visit(field);
+        if T::NEEDS_TRACE {
+            visitor.enter_field(label);
+            field.trace(visitor);
+            visitor.leave_field();
+        }
     }
 }
 

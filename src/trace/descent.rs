@@ -125,6 +125,16 @@ impl<V: Tracer> Tracer for Descent<'_, V> {
     }
 
     #[inline(always)]
+    fn enter_field(&mut self, label: &'static str) {
+        self.pass.enter_field(label);
+    }
+
+    #[inline(always)]
+    fn leave_field(&mut self) {
+        self.pass.leave_field();
+    }
+
+    #[inline(always)]
     fn descend(&mut self, parts: impl Iterator<Item: Part>) {
         if self.level == MOST_LEVELS {
             return parts.for_each(|part| self.defer(part));

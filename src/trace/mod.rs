@@ -7,6 +7,7 @@ mod impls;
 mod local;
 mod measure;
 mod pointer_free;
+mod scan_code;
 mod share;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ pub use check::{Check, TracedFieldsForbidDrop};
 pub(crate) use local::{claim, locality};
 pub(crate) use measure::owned_bytes;
 pub use pointer_free::Untraced;
+pub use scan_code::ScanCode;
 pub(crate) use share::share;
 pub use share::{Lockable, Share};
 pub use visitor::Visitor;
@@ -105,6 +107,29 @@ pub unsafe trait Trace: Sized {
 
     /// Shows `visitor` each part of this value.
     fn trace<V: Visitor>(&mut self, visitor: &mut V);
+
+    // The module `scan_code` says why these three exist.
+    #[doc(hidden)]
+    unsafe fn __scavenge<C: ScanCode>(
+        object: C::Object,
+        window: C::Window,
+        scanner: &mut C::Scanner,
+    ) -> C::Size {
+        // SAFETY: the caller's promise.
+        unsafe { C::scan(object, window, scanner) }
+    }
+
+    #[doc(hidden)]
+    unsafe fn __mark<C: ScanCode>(object: C::Object, window: C::Window, scanner: &mut C::Scanner) -> C::Size {
+        // SAFETY: the caller's promise.
+        unsafe { C::scan(object, window, scanner) }
+    }
+
+    #[doc(hidden)]
+    unsafe fn __relocate<C: ScanCode>(object: C::Object, scanner: &mut C::Scanner) -> C::Size {
+        // SAFETY: the caller's promise.
+        unsafe { C::scan_whole(object, scanner) }
+    }
 }
 
 /// A [`Trace`] type whose heap lifetimes are all exactly `'gc`.

@@ -73,6 +73,14 @@ pub trait Tracer: Sized {
     #[inline(always)]
     fn owns(&mut self, _bytes: usize) {}
 
+    /// What is visited until the matching [`leave_field`](Self::leave_field) is in a field with this label. Only
+    /// heap dumps care, so `Relay`, whose calls every pass would pay for, does not forward these two.
+    #[inline(always)]
+    fn enter_field(&mut self, _label: &'static str) {}
+
+    #[inline(always)]
+    fn leave_field(&mut self) {}
+
     /// Visits an array of more than [`LARGE_PART`] bytes. If it is in an old object, a pass may treat each
     /// element as a unit. That is never so inside a container, so nothing forwards this or the next.
     #[inline(always)]

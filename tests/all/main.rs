@@ -20,6 +20,7 @@ mod observe;
 mod policies;
 mod pressure;
 mod process;
+mod profile;
 mod recorder;
 mod refusal;
 mod ring;

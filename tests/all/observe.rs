@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{fs, io, thread};
 
 use serde_json::Value;
-use tenure::{Gc, Heap, OutOfMemoryKind, Trace};
+use tenure::{Gc, GcRefCell, Heap, OutOfMemoryKind, Trace};
 
 #[derive(Trace)]
 struct Node<'gc> {
@@ -128,7 +128,7 @@ fn a_dump_has_the_graph_under_its_threads_and_names_stay_text() {
     let chain_from = |group: &str| {
         let first = nodes[1].2.iter().map(|&group| &nodes[group]).find(|node| node.0 == group);
         let chain = std::iter::successors(first, |node| node.2.first().map(|&next| &nodes[next]));
-        chain.skip(1).map(|node| (&*node.0, node.1)).collect::<Vec<_>>()
+        chain.skip(2).map(|node| (&*node.0, node.1)).collect::<Vec<_>>()
     };
     assert_eq!(chain_from("(Globals)"), [("u64", 16)]);
     assert_eq!(
@@ -136,6 +136,49 @@ fn a_dump_has_the_graph_under_its_threads_and_names_stay_text() {
         [(std::any::type_name::<Node>(), NODE_SIZE + 10); 300]
     );
     assert_eq!(nodes.iter().filter(|node| node.1 > 0).count(), 301);
+}
+
+#[derive(Trace)]
+enum Shape<'gc> {
+    Dot(Gc<'gc, u8>),
+    Line(Gc<'gc, u8>, Gc<'gc, u8>),
+    Group { r#in: Vec<Shape<'gc>> },
+}
+
+#[test]
+fn a_dump_names_fields_and_variants_and_groups_roots_by_type() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("a.heapsnapshot");
+    new_heap("").enter(|m| {
+        let byte = Gc::new(m, 0_u8);
+        let deep = (0..10).fold(Shape::Dot(byte), |inner, _| Shape::Group { r#in: vec![inner] });
+        let shapes =
+            Gc::from_iter(m, [Shape::Line(byte, byte), Shape::Group { r#in: vec![Shape::Dot(byte)] }, deep]);
+        let node = Node { next: list(m, 1, 0), payload: vec![0; 70] };
+        let _roots = (m.root(byte), m.root(node), m.root(shapes), m.root(byte), m.global(byte));
+        m.dump(&path).unwrap();
+    });
+
+    let dump: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    let edges = dump["edges"].as_array().unwrap().chunks(3).filter(|edge| edge[0] == 2);
+    let fields: Vec<_> = edges.map(|edge| &dump["strings"][edge[1].as_u64().unwrap() as usize]).collect();
+    assert_eq!(fields, ["next", "Line.0", "Line.1", "Group.in.Dot", &["Group.in"; 4].join(".")]);
+
+    let nodes = read_dump(&path);
+    let roots = |name: String| nodes.iter().find(|node| node.0 == name).map(|node| (node.1, node.2.len()));
+    let pointer = std::any::type_name::<Gc<u8>>();
+    assert_eq!(roots(format!("Root<{pointer}>")), Some((0, 2)));
+    assert_eq!(roots(format!("Global<{pointer}>")), Some((0, 1)));
+    assert_eq!(roots(format!("Root<{}>", std::any::type_name::<Node>())), Some((70, 1)));
+}
+
+#[test]
+fn a_cell_is_named_as_it_is_written() {
+    new_heap("").enter(|m| {
+        let cell = m.root(Gc::new(m, GcRefCell::new(0_u8)));
+        assert!(Gc::type_name(Gc::erase(cell.get(m))).ends_with("::GcRefCell<u8>"));
+        assert_eq!(m.histogram().get::<GcRefCell<u8>>().unwrap().count, 1);
+    });
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `-XX:+StartAttachListener`: answers `tenure histo` and `tenure dump` on a socket that only this user
+//! `-XX:+StartAttachListener`: answers `tenure histo`, `allocs` and `dump` on a socket that only this user
 //! can reach. The protocol is described with the client, in `cli/src/live/attach.rs`.
 
 use std::ffi::OsStr;
@@ -16,12 +16,13 @@ use super::process;
 use super::registry::{ATTACHABLE, Entry};
 use crate::collect::Live;
 use crate::observe::sink::naming;
-use crate::observe::{DumpFile, Histogram};
+use crate::observe::{Histogram, NewFile, write_dump};
 
 /// For a client to speak, for another request to end, and for the heap's threads to stop.
 const PATIENCE: Duration = Duration::from_secs(5);
 const HEARTBEAT: Duration = Duration::from_millis(200);
 const MAX_REQUEST: u64 = 64 << 10;
+const UNAVAILABLE: &str = "the heap has just ended, or is busy with another request";
 
 /// Starts the process's one listener, unless it is running.
 pub(in crate::observe) fn listen() -> io::Result<()> {
@@ -101,7 +102,8 @@ fn answer(request: &[u8]) -> Result<String, String> {
             heaps.iter().map(|(id, heap)| Ok(format!("Heap {id}\n{}\n\n", histogram(heap)?))).collect()
         }
         (b"dump", [heap]) => dump(heap, OsStr::from_bytes(path).as_ref()),
-        (b"histo" | b"dump", _) => Err(format!("choose one of the heaps {ids:?} with --heap")),
+        (b"allocs", [heap]) => allocations(heap, OsStr::from_bytes(path).as_ref()),
+        (b"histo" | b"dump" | b"allocs", _) => Err(format!("choose one of the heaps {ids:?} with --heap")),
         _ => Err("the process does not know this request".to_owned()),
     }
 }
@@ -111,10 +113,24 @@ fn histogram(heap: &Entry) -> Result<String, String> {
 }
 
 fn dump(heap: &Entry, path: &Path) -> Result<String, String> {
-    let failed = |error| format!("the process cannot write {error}");
-    let mut file = DumpFile::create(path).map_err(failed)?;
-    let objects = inspect(heap, |live| file.write(live))?.map_err(failed)?;
+    let mut file = NewFile::create(path).map_err(failed)?;
+    let objects = inspect(heap, |live| write_dump(&mut file, live))?.map_err(failed)?;
     Ok(format!("Wrote {objects} objects to {}", path.display()))
+}
+
+/// Also writes the profile for `pprof`, unless `path` is empty.
+fn allocations(heap: &Entry, path: &Path) -> Result<String, String> {
+    let profiler = heap.with(PATIENCE, |heap| heap.profiler()).ok_or(UNAVAILABLE)?;
+    let profiler =
+        profiler.ok_or("the process has not opted in: add -XX:+ProfileAllocations to its TENURE_OPTIONS")?;
+    let file = (path != Path::new("")).then(|| NewFile::create(path)).transpose().map_err(failed)?;
+    let profile = inspect(heap, |live| profiler.profile(live))?;
+    file.map(|mut file| file.fill(|out| profile.write_pprof(out))).transpose().map_err(failed)?;
+    Ok(profile.to_string())
+}
+
+fn failed(error: io::Error) -> String {
+    format!("the process cannot write {error}")
 }
 
 fn inspect<T>(heap: &Entry, mut look: impl FnMut(&Live<'_>) -> T) -> Result<T, String> {
@@ -126,6 +142,6 @@ fn inspect<T>(heap: &Entry, mut look: impl FnMut(&Live<'_>) -> T) -> Result<T, S
             "no safepoint reached in {PATIENCE:?} by {stuck:?}; \
              a thread must call `m.safepoint()` in long loops, and wait inside `m.blocking`"
         ),
-        _ => "the heap has just ended, or is busy with another request".to_owned(),
+        _ => UNAVAILABLE.to_owned(),
     })
 }

@@ -8,10 +8,13 @@ use std::time::Duration;
 use parking_lot::{Mutex, ReentrantMutex};
 
 use crate::collect::Live;
+use crate::observe::Profiler;
 
 /// A heap, as those threads see it.
 pub(crate) trait Subject: Send + Sync {
     fn refresh_counters(&self);
+
+    fn profiler(&self) -> Option<Arc<Profiler>>;
 
     /// Runs `look` at the end of a full collection, or names the threads that would not stop in time.
     fn inspect_within(

@@ -3,7 +3,7 @@
 extern crate self as tenure;
 extern crate tenure as real;
 
-pub use real::{Trace, Visitor};
+pub use real::{__ScanCode, Trace, Visitor};
 
 pub trait __TracedFieldsForbidDrop {
     type Destructor;

@@ -3,7 +3,7 @@
 extern crate self as tenure;
 extern crate tenure as real;
 
-pub use real::{__TracedFieldsForbidDrop, Trace, Visitor};
+pub use real::{__ScanCode, __TracedFieldsForbidDrop, Trace, Visitor};
 
 pub trait Pointee {
     type Rebound<'a>: ?Sized + real::Pointee + Pointee + 'a;
