@@ -73,10 +73,10 @@ impl<'gc> InternSet<'gc, str> {
     pub fn try_intern(&self, m: &'gc Mutator, text: &str) -> Result<Gc<'gc, str>, OutOfMemory> {
         // Not `try_intern_with`: its closure would hide the caller from the allocation profile.
         let hash = KeyHash::of(&text);
-        match self.find_hashed(hash, |known| known == text) {
-            Some(known) => Ok(known),
-            None => self.add(m, hash, Gc::try_from_str(m, text)?),
+        if let Some(known) = InternView::<str>::of(&self.table.read()).find_hashed(hash, |it| it == text) {
+            return Ok(known);
         }
+        self.add(m, hash, Gc::try_from_str(m, text)?)
     }
 }
 
