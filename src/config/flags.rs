@@ -145,7 +145,7 @@ fn intended(name: &str) -> Option<&'static str> {
         let edits = strsim::damerau_levenshtein(&typed, &known);
         // Two edits would turn any short name into any other.
         let is_misspelled = edits <= if typed.len() < 8 { 1 } else { 2 };
-        let is_cut_short = typed.len() * 3 >= known.len() * 2 && known.contains(&typed);
+        let is_cut_short = typed.len() * 3 >= known.len() * 2 && known.starts_with(&typed);
         (is_misspelled || is_cut_short).then_some(edits)
     };
     let names = Flag::all().flat_map(|flag| flag.names).chain(&["Xlog", "verbose:gc"]);

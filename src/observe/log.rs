@@ -83,7 +83,7 @@ impl Log {
 
     pub fn write_record(&self, record: &Record, spent: ProcessorTime) -> std::io::Result<()> {
         let mut lines = self.lines(record.started, Some(record.id));
-        lines.add(Start, Info, format_args!("Pause {} ({})", record.kind.name(), record.cause.name()));
+        lines.add(Start, Info, format_args!("Pause {} ({})", record.kind.name(), record.cause.name_in_log()));
         lines.at += record.pause;
         lines.add_phases(record);
         if record.kind == Kind::Young {

@@ -142,7 +142,7 @@ impl Record {
 impl fmt::Display for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (before, after) = (self.before.total(), self.after.total());
-        write!(f, "Pause {} ({}) ", self.kind.name(), self.cause.name())?;
+        write!(f, "Pause {} ({}) ", self.kind.name(), self.cause.name_in_log())?;
         write!(f, "{}M->{}M({}M) ", before.used >> 20, after.used >> 20, after.capacity >> 20)?;
         write!(f, "{:.3}ms", self.pause.as_secs_f64() * 1e3)
     }
@@ -158,6 +158,11 @@ impl Kind {
 }
 
 impl Cause {
+    /// GCToolKit skips a collection whose cause has a hyphen.
+    pub(super) fn name_in_log(self) -> &'static str {
+        if self == Cause::OffHeapPressure { "Off Heap Pressure" } else { self.name() }
+    }
+
     /// HotSpot's name where it has one, since log analysers look for those.
     pub(super) fn name(self) -> &'static str {
         match self {

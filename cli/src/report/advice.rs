@@ -184,7 +184,7 @@ fn survivor_overflow(log: &Log) -> Option<Advice> {
 }
 
 fn off_heap_pressure(log: &Log) -> Option<Advice> {
-    let count = log.count(|pause| pause.cause == "Off-Heap Pressure");
+    let count = log.count(|pause| pause.cause.replace('-', " ") == "Off Heap Pressure");
     (count >= 10 && count * 2 > log.pauses.len()).then(|| Advice {
         title: "Memory outside the heap drives the collections",
         evidence: format!("It caused {count} of {}.", log.pauses.len()),

@@ -258,6 +258,7 @@ fn each_cause_in_a_log_gets_its_advice() {
         ("Pause Full (Concurrent Mode Failure) 9M->5M(29M) 1ms", "Concurrent mode failure"),
         ("Pause Full (Promotion Failure) 9M->5M(29M) 1ms", "Promotion failure"),
         ("Pause Young (Off-Heap Pressure) 9M->5M(29M) 1ms", "Memory outside the heap drives the collections"),
+        ("Pause Young (Off Heap Pressure) 9M->5M(29M) 1ms", "Memory outside the heap drives the collections"),
         ("Pause Young (Allocation Failure) 9M->5M(29M) 400ms", "Young collections take much of the time"),
         ("Pause Full (Allocation Failure) 9M->5M(29M) 200ms", "Long pauses"),
         ("Pause Full (x) 29M->28M(29M) 1ms\nHeap Max Capacity: 30M", "The heap is nearly full"),
