@@ -1,10 +1,12 @@
-//! The `tenure` command: watches and inspects a running heap, and turns GC logs into reports.
+//! The `tenure` command: watches and inspects a running heap, and reads GC logs and heap dumps.
 
 #![forbid(unsafe_code)]
 
 #[cfg(unix)]
 mod live;
+mod progress;
 mod report;
+mod snapshot;
 mod text;
 
 use std::io;
@@ -15,13 +17,16 @@ use clap::Parser;
 /// See inside the heap of a program that uses tenure.
 ///
 /// The program opts in through TENURE_OPTIONS: -XX:+UsePerfData for stat and watch,
-/// -XX:+StartAttachListener for histo and dump, and '-Xlog:gc*:file=gc.log' for report.
+/// -XX:+StartAttachListener for histo and dump, that and -XX:+ProfileAllocations for allocs,
+/// and '-Xlog:gc*:file=gc.log' for report.
 #[derive(Parser)]
 #[command(name = "tenure", version)]
 enum Command {
     #[cfg(unix)]
     #[command(flatten)]
     Live(live::Command),
+    #[command(flatten)]
+    Snapshot(snapshot::Command),
     /// Turn a GC log into one HTML page, with plots and advice
     Report(report::Options),
 }
@@ -30,6 +35,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         #[cfg(unix)]
         Command::Live(command) => command.run(),
+        Command::Snapshot(command) => command.run(),
         Command::Report(options) => report::run(&options),
     };
     match result {

@@ -1,21 +1,22 @@
-//! `tenure histo` and `tenure dump`: the client of the library's attach listener.
+//! The client of the library's attach listener, for `tenure histo`, `allocs` and `dump`.
 //!
-//! The listener greets with `tenure 1 COMMAND`. The request is a verb, a heap id or nothing, and for `dump` a
-//! path, separated by zero bytes. Each line of the reply is `busy`, `out TEXT`, `error TEXT` or `done`.
+//! The listener greets with `tenure 1 COMMAND`. The request is a verb, a heap id or nothing, and a path or
+//! nothing, separated by zero bytes. Each line of the reply is `busy`, `out TEXT`, `error TEXT` or `done`.
 
 use std::fs;
-use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::Shutdown;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use crate::text::{bytes, printable, time};
+use crate::progress::Progress;
+use crate::text::{bytes, printable};
 
 /// A listener that is working says so several times a second.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -30,16 +31,21 @@ pub struct Target {
     heap: Option<u64>,
 }
 
-pub fn histo(target: &Target) -> Result<()> {
+/// The table that the library prints, or one for each heap.
+pub fn histogram(target: &Target) -> Result<String> {
     let mut progress = Progress::new();
-    let table = request(target, "histo", "".as_ref(), || progress.show("Collecting"))?;
-    drop(progress);
+    request(target, "histo", "".as_ref(), || progress.show("Collecting"))
+}
+
+pub fn allocs(target: &Target, pprof: Option<&Path>) -> Result<()> {
+    let path = pprof.map(new_file).transpose()?.unwrap_or_default();
+    let mut progress = Progress::new();
+    let table = request(target, "allocs", &path, move || progress.show("Collecting"))?;
     Ok(io::stdout().write_all(table.as_bytes())?)
 }
 
 pub fn dump(target: &Target, file: &Path) -> Result<()> {
-    let path = std::path::absolute(file)?;
-    ensure!(fs::symlink_metadata(&path).is_err(), "{} already exists", file.display());
+    let path = new_file(file)?;
     let mut progress = Progress::new();
     let summary = request(target, "dump", &path, || match fs::metadata(&path).map_or(0, |file| file.len()) {
         0 => progress.show("Collecting"),
@@ -51,6 +57,13 @@ pub fn dump(target: &Target, file: &Path) -> Result<()> {
         if is_partial { error.context(format!("{} is incomplete", file.display())) } else { error }
     })?;
     Ok(io::stdout().write_all(summary.as_bytes())?)
+}
+
+/// A path that means the same in the other process.
+fn new_file(file: &Path) -> Result<PathBuf> {
+    let path = std::path::absolute(file)?;
+    ensure!(fs::symlink_metadata(&path).is_err(), "{} already exists", file.display());
+    Ok(path)
 }
 
 /// This user's processes that listen, with their command lines.
@@ -126,37 +139,4 @@ impl Connection {
 
 fn silent(pid: u32) -> anyhow::Error {
     anyhow!("process {pid} does not answer; is it stopped, or in a debugger?")
-}
-
-/// One line that is rewritten on a terminal, and an occasional line elsewhere.
-struct Progress {
-    started: Instant,
-    lines: u64,
-}
-
-impl Progress {
-    const CLEAR_LINE: &str = "\r\x1b[K";
-
-    fn new() -> Progress {
-        Progress { started: Instant::now(), lines: 0 }
-    }
-
-    fn show(&mut self, state: &str) {
-        let elapsed = self.started.elapsed();
-        let line = format!("{state} ({})", time(elapsed.as_secs_f64()));
-        if io::stderr().is_terminal() {
-            eprint!("{}{line}", Self::CLEAR_LINE);
-        } else if elapsed.as_secs() > self.lines {
-            self.lines = elapsed.as_secs();
-            eprintln!("{line}");
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if io::stderr().is_terminal() {
-            eprint!("{}", Self::CLEAR_LINE);
-        }
-    }
 }

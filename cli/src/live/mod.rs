@@ -3,6 +3,7 @@
 mod attach;
 mod counters;
 mod dashboard;
+mod histo;
 mod ps;
 mod stat;
 mod watch;
@@ -38,12 +39,17 @@ pub enum Command {
         #[arg(value_parser = parse_interval, default_value = "250ms")]
         interval: Duration,
     },
-    /// Count the live objects of each type; this runs a full collection
-    Histo {
+    /// Count the live objects of each type, or compare two moments; this runs a full collection
+    Histo(histo::Options),
+    /// Show how much each source line has allocated, and how much of that is alive; this runs a full collection
+    Allocs {
         #[command(flatten)]
         target: attach::Target,
+        /// Also write the profile to this new file, for pprof
+        #[arg(long, value_name = "FILE")]
+        pprof: Option<PathBuf>,
     },
-    /// Write a heap snapshot for Chrome DevTools; this runs a full collection
+    /// Write a heap dump, for `retained`, `why` and Chrome DevTools; this runs a full collection
     Dump {
         #[command(flatten)]
         target: attach::Target,
@@ -58,7 +64,8 @@ impl Command {
             Command::Ps => ps::run(),
             Command::Stat { pid, interval, count, json } => stat::run(pid, interval, count, json),
             Command::Watch { pid, interval } => watch::run(pid, interval),
-            Command::Histo { target } => attach::histo(&target),
+            Command::Histo(options) => histo::run(&options),
+            Command::Allocs { target, pprof } => attach::allocs(&target, pprof.as_deref()),
             Command::Dump { target, file } => attach::dump(&target, &file),
         }
     }

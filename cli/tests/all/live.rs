@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, geteuid, kill_process};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::target::{Target, eventually};
+use crate::target::{Target, eventually, leaking_line};
 use crate::{assert_has, failure, report, success, tenure};
 
 pub const OPT_IN: &str = "-Xmx100m -Xmn10m -XX:+UsePerfData -XX:+StartAttachListener";
@@ -105,6 +105,52 @@ fn an_idle_or_busy_process_gives_a_histogram_and_a_dump() {
         assert_has(&failure(&mut dump), "already exists");
     }
     assert_has(&failure(tenure(&["dump", &target.pid, "missing/a"]).current_dir(&directory)), "cannot write");
+}
+
+#[test]
+fn histo_compares_with_a_saved_table_or_json() {
+    let directory = tempfile::tempdir().unwrap();
+    let mut target = Target::start(OPT_IN);
+    let pid = target.pid.clone();
+    let histo = |arguments: &[&str]| {
+        let mut command = tenure(&["histo", &pid]);
+        command.args(arguments).current_dir(&directory);
+        command
+    };
+    let (table, json) = (success(&mut histo(&[])), success(&mut histo(&["--json"])));
+    let item = json!({ "name": "all::target::Item", "count": 1000, "bytes": 32_000, "off_heap": 100_000 });
+    assert_eq!(serde_json::from_str::<Value>(&json).unwrap()["types"][0], item);
+
+    target.tell("leak");
+    for saved in [json, table.replace('\n', " \r\n\r\n"), format!("\u{feff}{table}")] {
+        fs::write(directory.path().join("before"), saved).unwrap();
+        let changes = success(&mut histo(&["--since", "before"]));
+        let rows: Vec<Vec<_>> = changes.lines().skip(1).map(|row| row.split_whitespace().collect()).collect();
+        assert_eq!(rows.len(), 2, "{changes}");
+        assert_eq!(rows[0], ["1", "+1", "+8388624", "+0", "[u64]"]);
+    }
+    let changes: Value =
+        serde_json::from_str(&success(&mut histo(&["--since", "before", "--json"]))).unwrap();
+    assert_eq!(changes["types"][0]["change"], json!({ "count": 1, "bytes": 8_388_624, "off_heap": 0 }));
+
+    let steady = success(&mut histo(&["--over", "10ms"]));
+    assert_eq!(steady.lines().count(), 2, "{steady}");
+    for partial in [steady, table.lines().skip(2).collect::<Vec<_>>().join("\n")] {
+        fs::write(directory.path().join("before"), partial).unwrap();
+        assert_has(&failure(&mut histo(&["--since", "before"])), "not the whole output");
+    }
+}
+
+#[test]
+fn allocs_names_the_line_or_the_flag_that_it_needs() {
+    let mut target = Target::start(&format!("{OPT_IN} -XX:+ProfileAllocations"));
+    target.tell("leak");
+    let table = success(&mut tenure(&["allocs", &target.pid]));
+    assert_has(
+        &table,
+        &format!("   1:      8388625        8388625  cli/tests/all/target.rs:{}:", leaking_line()),
+    );
+    assert_has(&failure(&mut tenure(&["allocs", &Target::start(OPT_IN).pid])), "-XX:+ProfileAllocations");
 }
 
 #[test]

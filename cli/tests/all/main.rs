@@ -5,6 +5,7 @@ mod live;
 #[cfg(unix)]
 mod readers;
 mod report;
+mod snapshot;
 #[cfg(unix)]
 mod target;
 

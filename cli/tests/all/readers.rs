@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use tenure::{Gc, GcCell, Heap, HeapConfig, Mutator, Trace, Weak, WeakMap};
 
 use crate::live::{OPT_IN, sample};
-use crate::target::Target;
-use crate::{assert_has, report, success};
+use crate::target::{Target, eventually, leaking_line};
+use crate::{assert_has, report, success, tenure};
 
 /// One column of what `jstat` prints.
 fn column(table: &str, heading: &str) -> Vec<f64> {
@@ -47,7 +47,29 @@ fn jps_and_jstat_read_a_running_process() {
 
 #[test]
 #[ignore = "needs a JDK"]
-fn the_report_reads_a_jvms_log() {
+fn jstat_shows_metaspace_and_the_slices_of_cycles() {
+    let g1 = "-XX:+UseG1GC -XX:InitiatingHeapOccupancyPercent=0 -XX:G1HeapWastePercent=0";
+    let mut target = Target::start(&format!("{OPT_IN} {g1} -XX:MaxTenuringThreshold=0"));
+    ["intern", "evacuate"].into_iter().for_each(|command| target.tell(command));
+    eventually(|| column(&jdk("jstat", &["-gc", &target.pid]), "MU")[0] > 1000.0);
+    let table = jdk("jstat", &["-gcutil", &target.pid]);
+    assert!(column(&table, "CGC")[0] >= 1.0 && column(&table, "M")[0] > 0.0, "{table}");
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn no_flag_of_the_jvm_is_taken_for_a_slip() {
+    let unlocked = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+UnlockExperimentalVMOptions"];
+    let listing = jdk("java", &[&unlocked[..], &["-XX:+PrintFlagsFinal", "-version"]].concat());
+    let names: Vec<_> = listing.lines().filter_map(|line| line.split_whitespace().nth(1)).collect();
+    assert!(names.contains(&"UseLargePages"));
+    let errors = names.iter().filter_map(|name| format!("-XX:{name}=1").parse::<HeapConfig>().err());
+    let guesses: Vec<_> = errors.map(|it| it.to_string()).filter(|it| it.contains("did you mean")).collect();
+    assert_eq!(guesses, [""; 0]);
+}
+
+/// What a JVM with this collector logs, amid its program's output.
+fn jvm_log(collector: &str) -> String {
     let directory = tempfile::tempdir().unwrap();
     let source = directory.path().join("Churn.java");
     let program = "class Churn { public static void main(String[] arguments) {
@@ -58,7 +80,37 @@ fn the_report_reads_a_jvms_log() {
         }
     } }";
     fs::write(&source, program).unwrap();
-    let log = jdk("java", &["-XX:+UseSerialGC", "-Xmx64m", "-Xmn8m", "-Xlog:gc*", source.to_str().unwrap()]);
+    jdk("java", &[collector, "-Xmx64m", "-Xmn8m", "-Xlog:gc*", source.to_str().unwrap()])
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn the_lines_that_log_analysers_need_are_a_jvms_but_for_their_numbers() {
+    let shapes = |log: &str| -> Vec<String> {
+        let lines = log.lines().filter_map(|line| line.split_once("][info][gc"));
+        lines.map(|(_, line)| line.replace(|c: char| c.is_ascii_digit() || c == ' ', "")).collect()
+    };
+    let directory = tempfile::tempdir().unwrap();
+    for collector in ["-XX:+UseSerialGC", "-XX:+UseParallelGC"] {
+        let path = directory.path().join(&collector[5..]);
+        let flags =
+            format!("{collector} -Xmn1m -Xlog:gc,gc+start,gc+heap,gc+cpu:file=\"{}\"", path.display());
+        Heap::new(flags.parse().unwrap()).unwrap().enter(|m| {
+            (0..1000).for_each(|_| _ = Gc::new(m, [0_u8; 1000]));
+            m.safepoint();
+        });
+        let (mut ours, theirs) = (shapes(&fs::read_to_string(path).unwrap()), shapes(&jvm_log(collector)));
+        // Of the lines before the first collection, only the one that names the collector matters.
+        ours.drain(1..4);
+        assert_eq!(ours.len(), 6, "{ours:?}");
+        assert!(ours.iter().all(|line| theirs.contains(line)), "{ours:#?}");
+    }
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn the_report_reads_a_jvms_log() {
+    let log = jvm_log("-XX:+UseSerialGC");
     let count = |kind: &str| log.lines().filter(|line| line.contains(kind) && line.ends_with("ms")).count();
     let page = report::page(&log);
     assert_has(&page, &format!("{} collections, {} full", count(") Pause "), count(") Pause Full")));
@@ -82,11 +134,18 @@ fn node<'gc, const NAME: char>(
     Gc::new(m, Node { left: GcCell::new(left), payload: vec![0; payload] })
 }
 
-/// The retained size of each node, by name, as DevTools computes it.
-fn retained_sizes(m: &mut Mutator) -> Value {
+/// What a Node.js `script` prints as JSON, given the path of a dump.
+fn read_dump(m: &mut Mutator, script: &str) -> Value {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("a.heapsnapshot");
     m.dump(&path).unwrap();
+    let mut node = Command::new("node");
+    node.current_dir(concat!(env!("CARGO_TARGET_TMPDIR"), "/readers"));
+    serde_json::from_str(&success(node.args(["--input-type=module", "--eval", script]).arg(path))).unwrap()
+}
+
+/// The retained size of each node, by name, as DevTools computes it.
+fn retained_sizes(m: &mut Mutator) -> Value {
     let script = "import { createReadStream } from 'node:fs'
         import { parse } from 'heap-snapshot-toolkit'
         const snapshot = await parse(createReadStream(process.argv[1], 'utf-8'))
@@ -95,9 +154,40 @@ fn retained_sizes(m: &mut Mutator) -> Value {
             (sizes[nodes.item().name()] ??= []).push(nodes.item().retainedSize())
         Object.values(sizes).forEach(list => list.sort((a, b) => a - b))
         console.log(JSON.stringify(sizes))";
-    let mut node = Command::new("node");
-    node.current_dir(concat!(env!("CARGO_TARGET_TMPDIR"), "/readers"));
-    serde_json::from_str(&success(node.args(["--input-type=module", "--eval", script]).arg(path))).unwrap()
+    read_dump(m, script)
+}
+
+#[test]
+#[ignore = "needs @vscode/v8-heap-parser"]
+fn vs_code_finds_the_right_retained_sizes() {
+    let script = "import { readFileSync } from 'node:fs'
+        import parser from '@vscode/v8-heap-parser'
+        const groups = parser.decode_bytes(readFileSync(process.argv[1])).get_class_groups(0, 99, false)
+        console.log(JSON.stringify(Object.fromEntries(groups.map(it => [it.name(), Number(it.retained_size)]))))";
+    Heap::new(HeapConfig::default()).unwrap().enter(|m| {
+        let _top = m.root(node::<'b'>(m, Some(node(m, None, 1000)), 10));
+        let size = 8 + size_of::<Node<'d'>>();
+        assert_eq!(read_dump(m, script)[std::any::type_name::<Node<'b'>>()], 2 * size + 1010);
+    });
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn pprof_reads_the_allocation_profile() {
+    let directory = tempfile::tempdir().unwrap();
+    let mut target =
+        Target::start(&format!("{OPT_IN} -XX:+ProfileAllocations -XX:AllocationSampleInterval=1"));
+    ["leak", "allocate"].into_iter().for_each(|command| target.tell(command));
+    success(tenure(&["allocs", &target.pid, "--pprof", "a.pb"]).current_dir(&directory));
+    let top = |value: &str| {
+        let arguments = ["tool", "pprof", "-top", "-unit=B", "-sample_index", value, "a.pb"];
+        success(Command::new("go").args(arguments).current_dir(&directory))
+    };
+    let (live, leaked, items) = (top("inuse_space"), 16 + (8 << 20), 1000 * (32 + 100) + 16 + 8000);
+    assert_has(&live, &format!("of {}B total", leaked + items));
+    let row = live.lines().find(|row| row.ends_with(&format!("target.rs:{}", leaking_line()))).expect(&live);
+    assert!(row.trim().starts_with(&format!("{leaked}B")), "{live}");
+    assert_has(&top("alloc_space"), &format!("of {}B total", leaked + items + 16 + (1 << 20)));
 }
 
 #[test]

@@ -69,6 +69,11 @@ pub fn eventually(mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// Where the command `leak` allocates.
+pub fn leaking_line() -> usize {
+    1 + include_str!("target.rs").lines().position(|line| line.trim().starts_with("\"leak\" =>")).unwrap()
+}
+
 #[derive(Trace)]
 struct Item(Vec<u8>);
 
@@ -118,6 +123,7 @@ fn obey() {
                 eventually(|| (m.collect_minor(), address(m) != promoted_to).1);
             }),
             "allocate" => heaps[0].0.enter(|m| _ = Gc::from_fn(m, 1 << 20, |_| 0_u8)),
+            "leak" => heaps[0].0.enter(|m| std::mem::forget(m.root(Gc::from_fn(m, 1 << 20, |_| 0_u64)))),
             "intern" => heaps[0].0.enter(|m| (0..1000).for_each(|n| _ = m.intern(&format!("{n:1000}")))),
             "churn" => in_thread("busy", &heaps[0].0, |m| {
                 (0..1000).for_each(|_| _ = Gc::new(m, [0_u64; 64]));
