@@ -110,3 +110,17 @@ fn a_root_is_dropped_outside_during_a_collection() {
 fn a_global_is_dropped_during_a_collection() {
     explore(|| _ = race(&Stage::new(), |stage| drop(stage.spare.lock().take()), Stage::collect));
 }
+
+#[test]
+fn a_nested_enter_keeps_another_thread_from_collecting() {
+    let nest = |stage: &Stage| {
+        stage.heap.enter(|m| {
+            let bare = Gc::new(m, Message::default());
+            stage.heap.enter(|inner| inner.blocking(|| bare.0.increment()));
+            bare.0.increment();
+            stage.mailbox.get(m).store(m, Some(bare));
+        });
+        stage.heap.enter(|m| assert_eq!(stage.mailbox.get(m).load().unwrap().0.get(), 2));
+    };
+    explore(move || _ = race(&Stage::new(), nest, Stage::collect));
+}

@@ -101,6 +101,11 @@ impl Condvar {
         Woken(is_late)
     }
 
+    pub fn notify_one(&self) -> bool {
+        self.0.notify_one();
+        true
+    }
+
     pub fn notify_all(&self) {
         self.0.notify_all();
     }
@@ -126,6 +131,27 @@ impl<T> Injector<T> {
         self.0.lock().pop_front().map_or(Steal::Empty, Steal::Success)
     }
 }
+
+macro_rules! process_wide {
+    ($(#[$attribute:meta])* $visibility:vis static $name:ident: $type:ty = $value:expr;) => {
+        $(#[$attribute])*
+        $visibility static $name: crate::sync::PerRun<$type> =
+            crate::sync::PerRun(loom::lazy_static::Lazy { init: || $value, _p: std::marker::PhantomData });
+    };
+}
+
+pub(crate) struct PerRun<T: 'static>(pub loom::lazy_static::Lazy<T>);
+
+impl<T> Deref for PerRun<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: only statics have this type.
+        unsafe { &*std::ptr::from_ref(&self.0) }.get()
+    }
+}
+
+pub(crate) use process_wide;
 
 /// Loom's threads share one real thread, so each needs loom's own kind of thread-local.
 macro_rules! local_key {

@@ -1,8 +1,11 @@
-//! The gang, and how a shared trace ends.
+//! The helpers, and how a shared trace ends.
+
+use std::time::Duration;
 
 use super::gang::Gang;
 use super::parallel::{Team, Worker, older_half};
-use crate::loom_tests::{Plain, explore};
+use crate::background::{COLLECTORS, Habits, Helpers};
+use crate::loom_tests::{Plain, explore, spawn};
 
 #[test]
 fn a_job_runs_only_while_its_leader_waits_for_it() {
@@ -13,6 +16,39 @@ fn a_job_runs_only_while_its_leader_waits_for_it() {
             gang.run(1, &|| runs.increment(), || ());
             assert!(runs.get() - before <= 1);
         }
+        COLLECTORS.close();
+    });
+}
+
+#[test]
+fn two_heaps_share_one_helper() {
+    let lead = || {
+        let runs = Plain::default();
+        Gang::default().run(1, &|| runs.increment(), || ());
+        assert!(runs.get() <= 1);
+    };
+    explore(move || {
+        COLLECTORS.reopen();
+        let other = spawn(lead);
+        lead();
+        other.join().unwrap();
+        COLLECTORS.close();
+    });
+}
+
+#[test]
+fn no_job_is_lost_to_a_helper_that_is_ending_and_none_runs_after_closing() {
+    crate::sync::process_wide! {
+        static HASTY: Helpers =
+            Helpers::new(Habits { name: "hasty", on_start: || (), spin: Duration::ZERO, idle: Duration::ZERO });
+    }
+    explore(|| {
+        let runs = std::sync::Arc::new(Plain::default());
+        let counted = std::sync::Arc::clone(&runs);
+        let job = move || counted.increment();
+        assert!(HASTY.hand_over(job.clone()) && HASTY.hand_over(job.clone()));
+        HASTY.close();
+        assert!(runs.get() == 2 && !HASTY.hand_over(job));
     });
 }
 
@@ -65,5 +101,6 @@ fn a_shared_trace_ends_when_all_its_work_is_done() {
         Team { gang: &mut gang, workers: 2, eager: true }.trace(&mut leader, |_| true, || true, recruit);
         assert_eq!(leader.visited, visits.len());
         assert!(visits.iter().all(|visits| visits.get() == 1));
+        COLLECTORS.close();
     });
 }

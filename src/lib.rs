@@ -61,6 +61,7 @@ extern crate self as tenure;
 #[cfg(not(target_pointer_width = "64"))]
 compile_error!("tenure needs a 64-bit target: it keeps tags in the top bits of pointers");
 
+mod background;
 mod call;
 mod cell;
 mod collect;

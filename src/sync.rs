@@ -16,6 +16,16 @@ mod native {
     pub(crate) use crossbeam_utils::Backoff;
     pub(crate) use parking_lot::{Condvar, Mutex};
 
+    /// A static that is made on first use. The checker makes it anew for each run.
+    macro_rules! process_wide {
+        ($(#[$attribute:meta])* $visibility:vis static $name:ident: $type:ty = $value:expr;) => {
+            $(#[$attribute])*
+            $visibility static $name: std::sync::LazyLock<$type> = std::sync::LazyLock::new(|| $value);
+        };
+    }
+
+    pub(crate) use process_wide;
+
     /// The checker must see the same run each time, so it does without the collections that timers ask for.
     pub(crate) const TIME_PASSES: bool = true;
 

@@ -13,6 +13,8 @@ use crate::space::{Region, Spaces, State};
 pub(super) struct Ledger {
     pub cards: DirtyCards,
     pub outside_cells: OutsideCells,
+    /// The blocks outside the heap that were written to since the last pause, in order. Roots have cells there too.
+    pub written_blocks: Vec<usize>,
     /// Old ones need no list: their regions are flagged, and the sweep finds the dead by their starts.
     pub young_droppable: Vec<Object>,
     pub hints: Hints,
@@ -69,6 +71,18 @@ impl Ledger {
     /// The world is stopped, and these are the logs of all of the heap's threads.
     pub unsafe fn absorb(&mut self, spaces: &Spaces, logs: &mut [&mut Logs]) -> Vec<(Object, Object)> {
         self.cards.gather(logs.iter_mut().map(|logs| &mut logs.cards));
+        self.written_blocks.clear();
+        self.written_blocks.extend(logs.iter_mut().flat_map(|logs| logs.outside_writes.drain()));
+        self.written_blocks.sort_unstable();
+        self.written_blocks.dedup();
+        for unit in self.outside_cells.owners_of_any(&self.written_blocks) {
+            // SAFETY: the index lists units of old objects, until those are swept.
+            unsafe {
+                if !State::at(unit.get()).has(State::UNSWEPT) || Region::is_marked(unit) {
+                    self.cards.dirty(unit);
+                }
+            }
+        }
         let mut outgrown = Vec::new();
         for logs in logs {
             // The next list is likely to be as long. Made now, it also lies above what the dead own, so that
@@ -81,15 +95,8 @@ impl Ledger {
             self.young_droppable.append(&mut droppable);
             logs.hints.drain(..).for_each(|(object, bytes)| self.hints.add(object, bytes));
             outgrown.append(&mut logs.outgrown);
-            // SAFETY: the index lists units of old objects, until those are swept. Allocation wrote a header
-            // at each place, which is absent unless the object is whole.
+            // SAFETY: allocation wrote a header at each place, which is absent unless the object is whole.
             unsafe {
-                for unit in logs.outside_writes.drain().flat_map(|it| self.outside_cells.owners_of_block(it))
-                {
-                    if !State::at(unit.get()).has(State::UNSWEPT) || Region::is_marked(unit) {
-                        self.cards.dirty(unit);
-                    }
-                }
                 for place in logs.born_old.drain(..).filter(|place| *place.cast::<Header>() != Header::ABSENT)
                 {
                     self.adopt_born_old(Object::at(place));

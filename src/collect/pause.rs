@@ -18,6 +18,8 @@ pub(crate) struct Roots<'a> {
 pub(crate) struct Pause<'a> {
     pub(super) spaces: &'a Spaces,
     pub(super) roots: &'a [Roots<'a>],
+    /// Whether the young collection must see the roots that point only to old objects, and have not changed.
+    pub(super) rescans_settled_roots: bool,
     pub doomed: Doomed,
     phases: Vec<(&'static str, Duration)>,
     phase_started: Instant,
@@ -26,10 +28,23 @@ pub(crate) struct Pause<'a> {
 impl<'a> Pause<'a> {
     /// # Safety
     ///
-    /// The world stays stopped while this lives, and `roots` are all of the heap's. The collector has
-    /// absorbed every thread's logs before it uses this, and no thread keeps its TLAB.
-    pub unsafe fn new(spaces: &'a Spaces, roots: &'a [Roots<'a>], now: Instant) -> Self {
-        Self { spaces, roots, doomed: Doomed::default(), phases: Vec::with_capacity(8), phase_started: now }
+    /// The world stays stopped while this lives, and `roots` are all of the heap's, and `rescans_settled_roots` is
+    /// set, if the pause starts to mark or moves old objects; otherwise stacks that have settled may be left out.
+    /// The collector has absorbed every thread's logs before it uses this, and no thread keeps its TLAB.
+    pub unsafe fn new(
+        spaces: &'a Spaces,
+        roots: &'a [Roots<'a>],
+        rescans_settled_roots: bool,
+        now: Instant,
+    ) -> Self {
+        Self {
+            spaces,
+            roots,
+            rescans_settled_roots,
+            doomed: Doomed::default(),
+            phases: Vec::with_capacity(8),
+            phase_started: now,
+        }
     }
 
     /// Reports the last `count` phases as one.

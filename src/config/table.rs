@@ -105,7 +105,8 @@ flags! {
     overflow_allowance(usize) -> usize: ["OverflowAllowance"], Size(64 << 10), "the maximum heap size";
     /// Reports out of memory when nearly all time goes to collections that free nearly nothing.
     gc_overhead_limit(bool) -> bool: ["UseGCOverheadLimit"], Switch, "on";
-    /// How long a collection waits for other threads before it is called off, to be tried again later.
+    /// How long a collection waits for other threads before it is called off, to be tried again when they have
+    /// reached a safepoint. Only when the overflow allowance is about to run out does it wait 200 times as long.
     safepoint_timeout(Duration) -> Duration: ["SafepointTimeoutDelay"], Millis, "50 ms";
     /// The first size of the arena for constants and symbols.
     metaspace_size(usize) -> usize: ["MetaspaceSize", "PermSize"], Size(0), "0";

@@ -221,7 +221,7 @@ impl Shared {
         if overflow > MOST_SILENT_OVERFLOW.min(self.config.settings().overflow_allowance / 2)
             && !allocator.has_warned.load(Relaxed)
             // Otherwise it is another thread's fault, and that one has been named.
-            && self.back_off.lock().stuck.is_empty()
+            && self.back_off.lock().last.is_none()
             && !allocator.has_warned.swap(true, Relaxed)
         {
             self.observer.missing_safepoint(order.thread, order.caller, overflow);
@@ -233,7 +233,7 @@ impl Shared {
         self.refusal.note_failure();
         self.world.set_due(true);
         let (allowance, stuck) =
-            (self.config.settings().overflow_allowance, self.back_off.lock().stuck.clone());
+            (self.config.settings().overflow_allowance, self.back_off.lock().stuck().to_vec());
         match failure {
             Failure::System(error) => OutOfMemory::system(size, &error),
             _ if !stuck.is_empty() => OutOfMemory::no_safepoint(&stuck, allowance),
@@ -245,17 +245,11 @@ impl Shared {
         }
     }
 
-    /// Makes a collection due, unless the last stop was called off too recently.
+    /// Makes a collection due.
     pub fn request_collection(&self) {
-        let eden_used = self.spaces.eden.budget.used();
-        if !self.world.is_due() && self.back_off.lock().may_retry(self.is_short_of_room(), eden_used) {
+        if !self.world.is_due() {
             self.world.set_due(true);
         }
-    }
-
-    pub(super) fn is_short_of_room(&self) -> bool {
-        let eden = &self.spaces.eden.budget;
-        eden.used() > eden.capacity() + self.config.settings().overflow_allowance / 2
     }
 }
 

@@ -19,6 +19,6 @@ impl Subject for Shared {
 
     fn inspect_within(&self, patience: Duration, look: Inspector<'_>) -> Result<(), Vec<Arc<str>>> {
         let is_done = self.inspect(Some(Instant::now() + patience), look);
-        if is_done { Ok(()) } else { Err(self.back_off.lock().stuck.clone()) }
+        if is_done { Ok(()) } else { Err(self.back_off.lock().stuck().to_vec()) }
     }
 }

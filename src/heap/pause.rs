@@ -87,12 +87,17 @@ impl Driver {
         record.allocated = heap.allocated_lately(usages);
         let (young_regions, born_old) = (heap.spaces.young_bytes_spanned(), heap.allocator.born_old());
         let allocating = stopped.members().filter(|(_, local)| local.sizing.has_taken()).count();
+        let needs_old_roots = matches!(old_action, OldAction::StartCycle | OldAction::Collect(_))
+            || before.cycle == CyclePhase::Evacuating;
+        if needs_old_roots || settings.verify_before_gc || settings.verify_after_gc {
+            stopped.include_everyone();
+        }
         let threads =
             stopped.members().map(|(name, local)| Roots { thread: Some(name), stack: &local.roots });
         let roots: Vec<_> =
             [Roots { thread: None, stack: &heap.globals }].into_iter().chain(threads).collect();
         // SAFETY: as above; the logs have been absorbed, and the TLABs are taken away below.
-        let mut stopped_heap = unsafe { Pause::new(&heap.spaces, &roots, began) };
+        let mut stopped_heap = unsafe { Pause::new(&heap.spaces, &roots, needs_old_roots, began) };
         let pause = &mut stopped_heap;
 
         // The phases.

@@ -1,7 +1,6 @@
 //! Everything that the threads of one heap share.
 
 use std::sync::atomic::AtomicU64;
-use std::time::Duration;
 
 use super::Local;
 use super::alarms::Alarms;
@@ -11,17 +10,18 @@ use super::limits::Limits;
 use super::pause::Driver;
 use super::pressure::Pressure;
 use super::refusal::Refusal;
-use crate::config::HeapConfig;
+use crate::background::prepare_for_forks;
+use crate::config::{HeapConfig, Machine};
 use crate::error::HeapError;
 use crate::object::Ids;
 use crate::observe::{HeapStats, Observer, Usage, Usages};
 use crate::owner::Owners;
-use crate::policy::Plan;
+use crate::policy::{Plan, Request};
 use crate::roots::RootStack;
 use crate::space::{Budget, Metaspace, Spaces};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{Arc, Mutex};
-use crate::world::World;
+use crate::world::{Patience, World};
 
 pub(crate) struct Shared {
     /// Never reused.
@@ -45,6 +45,8 @@ pub(crate) struct Shared {
 
     // What whoever collects uses.
     pub(super) back_off: Mutex<BackOff>,
+    /// What a thread asked for where it could not collect.
+    pub(super) deferred: Mutex<Option<Request>>,
     pub(super) driver: Mutex<Driver>,
     pub(super) collections: AtomicU64,
 }
@@ -54,12 +56,13 @@ impl Shared {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (id, settings) = (NEXT_ID.fetch_add(1, Relaxed), config.settings());
         let driver = Driver::new(settings);
+        prepare_for_forks();
         let heap = Self {
             id,
-            world: World::new(),
+            world: World::new(Machine::this().processors),
             spaces: Spaces::new(settings),
             metaspace: Metaspace::new(settings)?,
-            globals: RootStack::new(id, usize::MAX),
+            globals: RootStack::shared(id),
             observer: Observer::new(id, &config, empty_usages(driver.policy.plan)),
             ids: Ids::default(),
             owners: std::sync::Arc::default(),
@@ -69,6 +72,7 @@ impl Shared {
             refusal: Refusal::default(),
             alarms: Alarms::new(driver.resumed),
             back_off: Mutex::new(BackOff::default()),
+            deferred: Mutex::new(None),
             driver: Mutex::new(driver),
             collections: AtomicU64::new(0),
             config,
@@ -112,7 +116,7 @@ fn empty_usages(plan: Plan) -> Usages {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        let Ok(mut stopped) = self.world.stop(Duration::ZERO) else {
+        let Ok(mut stopped) = self.world.stop(Patience::default()) else {
             // A thread inside the heap borrows a handle to it, so that thread will never return: it has called
             // `process::exit`, which drops thread-locals. Others may still be reading what it lent them.
             std::mem::forget(std::sync::Arc::clone(&self.spaces.pool));

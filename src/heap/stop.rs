@@ -1,7 +1,6 @@
 //! A collection from the outside: stop the world, pause, restart, and only then run user code.
 
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::back_off::BackOff;
 use super::pause::{Aftermath, Inspector, Stop};
@@ -10,6 +9,7 @@ use crate::observe::Cause;
 use crate::policy::Request;
 use crate::sync::AbortOnPanic;
 use crate::sync::Ordering::Relaxed;
+use crate::world::Patience;
 
 /// How long a request is worth retrying, if some thread does not stop.
 #[derive(Clone, Copy)]
@@ -25,13 +25,20 @@ impl Shared {
     /// What a safepoint does, besides letting another thread's stop happen.
     pub fn collect_if_due(&self) {
         let collections = self.collections.load(Relaxed);
-        if !self.refusal.is_futile_to_collect() && self.world.take_due() {
+        if !self.refusal.is_futile_to_collect() && self.world.take_due() && self.is_worth_stopping() {
             self.stop_and_collect(Request::Due, Persistence::Once(collections), None);
         }
     }
 
     pub fn collect(&self, request: Request) {
         self.stop_and_collect(request, Persistence::Always, None);
+    }
+
+    /// Has the next pause do `request`, and makes one due. Unlike in the rest, this thread is inside.
+    pub fn defer(&self, request: Request) {
+        let deferred = &mut *self.deferred.lock();
+        *deferred = Some(deferred.map_or(request, |earlier| more_thorough(earlier, request)));
+        self.world.set_due(true);
     }
 
     /// Shows `look` what survives a full collection. Returns false if the threads had not stopped by `deadline`.
@@ -61,50 +68,60 @@ impl Shared {
         mut persistence: Persistence,
         mut inspector: Option<Inspector<'_>>,
     ) -> bool {
-        let timeout = self.config.settings().safepoint_timeout;
         let deadline = match (request, persistence) {
             (Request::Idle, Persistence::Until(deadline)) => Some(deadline),
             _ => None,
         };
         loop {
             let collection = self.observer.begin();
-            let (is_short_of_room, started) = (self.is_short_of_room(), Instant::now());
-            let wait = match deadline {
-                Some(deadline) => deadline.saturating_duration_since(started),
-                None => self.back_off.lock().wait(timeout, is_short_of_room),
-            };
-            let mut stopped = match self.world.stop(wait) {
-                Ok(stopped) => stopped,
-                Err(_) if deadline.is_some() => return false,
-                Err(stuck) => {
-                    let eden_used = self.spaces.eden.budget.used();
-                    let delay =
-                        self.back_off.lock().called_off(stuck.clone(), timeout, is_short_of_room, eden_used);
-                    self.world.set_due(self.config.settings().is_stressed() || self.refusal.is_refusing());
-                    drop(collection);
-                    self.observer.called_off(&stuck, started.elapsed());
-                    match persistence {
-                        Persistence::Once(_) => return false,
-                        Persistence::Until(deadline) if Instant::now() >= deadline => return false,
-                        _ => thread::sleep(delay.min(Duration::from_millis(100))),
+            let patience = match deadline {
+                Some(deadline) => {
+                    let spare = deadline.saturating_duration_since(Instant::now());
+                    Patience {
+                        for_the_stop: spare.min(self.config.settings().safepoint_timeout),
+                        ..Patience::default()
                     }
-                    continue;
+                }
+                None => self.patience(!matches!(persistence, Persistence::Once(_))),
+            };
+            let mut stopped = match self.world.stop(patience) {
+                Ok(stopped) => stopped,
+                Err(called_off) => {
+                    let stalled = called_off.started.elapsed();
+                    self.note_called_off(called_off.clone(), patience.for_the_stop);
+                    // A thread is not to blame for missing a deadline that was shorter than the timeout.
+                    let is_to_blame = patience.for_the_stop >= self.config.settings().safepoint_timeout;
+                    self.observer.called_off(
+                        collection,
+                        (&called_off.names, &called_off.places),
+                        stalled,
+                        is_to_blame,
+                    );
+                    match persistence {
+                        Persistence::Always => continue,
+                        Persistence::Until(end) if deadline.is_none() && Instant::now() < end => continue,
+                        _ => return false,
+                    }
                 }
             };
-            if matches!(persistence, Persistence::Once(seen) if seen != self.collections.load(Relaxed)) {
+            let deferred = self.deferred.lock().take();
+            if deferred.is_none()
+                && matches!(persistence, Persistence::Once(seen) if seen != self.collections.load(Relaxed))
+            {
                 return true;
             }
 
             let guard = AbortOnPanic;
             *self.back_off.lock() = BackOff::default();
+            let (request, started) =
+                (deferred.map_or(request, |it| more_thorough(request, it)), stopped.started);
             let stop = Stop { request, started, deadline, inspector: inspector.take() };
             let Aftermath { mut record, doomed, has_finished_marking, needs_full, trim } =
                 self.driver.lock().pause(self, &mut stopped, stop);
             guard.disarm();
-            drop(stopped);
+            stopped.resume(Local::may_rest);
             record.pause = started.elapsed();
 
-            self.world.prune(Local::is_spent);
             self.observer.finish(collection, &record);
             doomed.destroy(&self.spaces.pool, &self.owners);
             self.spaces.pool.trim(trim);
@@ -119,4 +136,9 @@ impl Shared {
             }
         }
     }
+}
+
+/// `second` is an explicit request.
+fn more_thorough(first: Request, second: Request) -> Request {
+    if matches!(first, Request::Full(_)) { first } else { second }
 }

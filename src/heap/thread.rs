@@ -18,7 +18,7 @@ use crate::sync::Arc;
 use crate::world::Member;
 
 pub(crate) struct Local {
-    /// The free part of the TLAB. While the thread is inside, its mutator has the true start.
+    /// The free part of the TLAB. A mutator takes it away while it is inside.
     pub tlab: Span,
     /// The same for objects that never move.
     pub(super) fixed: Span,
@@ -40,14 +40,19 @@ impl Local {
     }
 
     /// For a thread that has gone: whether nothing is left of it.
-    pub(super) fn is_spent(&self) -> bool {
+    fn is_spent(&self) -> bool {
         self.has_no_roots() && self.logs.is_empty()
+    }
+
+    /// Just after a pause, which took its logs and its TLAB: whether the next needs nothing of this thread.
+    pub(super) fn may_rest(&self) -> bool {
+        self.roots.is_settled()
     }
 }
 
 /// One thread's membership of one heap. It does not keep the heap alive.
 pub(crate) struct Attachment {
-    heap: Weak<Shared>,
+    pub heap: Weak<Shared>,
     pub member: Arc<Member<Local>>,
     pub roots: Arc<RootStack>,
 }
@@ -65,15 +70,22 @@ crate::sync::thread_local! {
 impl Attachment {
     #[inline]
     pub fn of(heap: &std::sync::Arc<Shared>) -> Rc<Self> {
-        // A thread-local destructor may get here after ours has run. It joins for the one visit.
-        ATTACHMENTS.try_with(|known| known.borrow_mut().find(heap)).unwrap_or_else(|_| Self::join(heap))
+        ATTACHMENTS.try_with(|known| known.borrow_mut().find(heap)).unwrap_or_else(|_| Self::join_late(heap))
+    }
+
+    /// A thread-local destructor may enter after ours has run. It joins for the one visit, in which it can change
+    /// the roots that it made before. Those are on another stack, which may be resting.
+    #[cold]
+    fn join_late(heap: &std::sync::Arc<Shared>) -> Rc<Self> {
+        heap.world.recall_everyone();
+        Self::join(heap)
     }
 
     fn join(heap: &std::sync::Arc<Shared>) -> Rc<Self> {
         let current = thread::current();
         let name = current.name().map_or_else(|| format!("{:?}", current.id()).into(), Into::into);
         let settings = heap.config.settings();
-        let roots = RootStack::new(heap.id, settings.shadow_stack_size);
+        let roots = heap.globals.for_thread(settings.shadow_stack_size);
         let reuse = |local: &mut Local| {
             let is_free = local.has_no_roots();
             if is_free {
@@ -92,7 +104,7 @@ impl Attachment {
             early_hint: 0,
             roots: Arc::clone(&roots),
         };
-        let member = heap.world.join(name, reuse, create);
+        let member = heap.world.join(name, Local::is_spent, reuse, create);
         Rc::new(Self { heap: std::sync::Arc::downgrade(heap), member, roots })
     }
 }

@@ -92,12 +92,12 @@ impl Mutator {
         let order =
             Order { size, alignment, placement, thread: self.member().name(), caller: Location::caller() };
         self.with_local(|local| {
-            self.reclaim_tlab(local);
+            let spare = self.reclaim_tlab(local);
             let place = self.heap().allocate(local, order);
             if let Ok(place) = place {
                 Self::offer_to_sampler(local, place, size, order.caller);
             }
-            self.expose_tlab(local);
+            self.expose_tlab(local, spare);
             place
         })
     }

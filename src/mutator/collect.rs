@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::Mutator;
+use super::nested::is_nested;
 use crate::error::OutOfMemory;
 use crate::heap::Shared;
 use crate::observe::Cause;
@@ -15,7 +16,14 @@ impl Mutator {
     #[inline(always)]
     #[must_use]
     pub fn collection_due(&self) -> bool {
-        self.heap().world.should_poll()
+        self.heap().world.should_poll() && self.can_answer_poll()
+    }
+
+    /// It calls nothing, so that it costs a loop no registers.
+    #[cold]
+    #[inline(always)]
+    fn can_answer_poll(&self) -> bool {
+        self.heap().world.concerns(self.member()) && !is_nested()
     }
 
     /// Collects if a collection is due, or waits for another thread's. Otherwise it only tests a flag.
@@ -27,7 +35,7 @@ impl Mutator {
     /// If a destructor does. The others still run.
     #[inline(always)]
     pub fn safepoint(&mut self) {
-        if self.collection_due() {
+        if self.heap().world.should_poll() {
             self.pause();
         }
     }
@@ -35,21 +43,28 @@ impl Mutator {
     #[cold]
     #[inline(never)]
     fn pause(&mut self) {
-        self.outside(Shared::collect_if_due);
+        if self.can_answer_poll() {
+            self.outside(Shared::collect_if_due);
+        }
+    }
+
+    fn collect(&mut self, request: Request) {
+        if is_nested() { self.heap().defer(request) } else { self.outside(|heap| heap.collect(request)) }
     }
 
     /// Collects the young generation now, and runs the destructors of what died in it.
     ///
-    /// If the old generation might not hold the survivors, it collects both instead.
+    /// If the old generation might not hold the survivors, it collects both instead. During a
+    /// [nested](crate::Heap::enter#nesting) `enter`, this and `collect_full` only make the collection due.
     pub fn collect_minor(&mut self) {
-        self.outside(|heap| heap.collect(Request::Minor));
+        self.collect(Request::Minor);
     }
 
     /// Collects and compacts the whole heap now, and runs the destructors of what died.
     ///
     /// Young objects stay young, as far as they fit the survivor space.
     pub fn collect_full(&mut self) {
-        self.outside(|heap| heap.collect(Request::Full(Cause::Explicit)));
+        self.collect(Request::Full(Cause::Explicit));
     }
 
     /// Spends up to `idle` on marking and sweeping the old generation, in short pauses, so that later
@@ -59,7 +74,7 @@ impl Mutator {
     /// Each pause starts with a young collection, which may overrun a very short `idle`.
     pub fn collect_for(&mut self, idle: Duration) -> bool {
         let deadline = Instant::now() + idle.min(Duration::from_secs(u32::MAX.into()));
-        self.outside(|heap| heap.collect_until(deadline))
+        !is_nested() && self.outside(|heap| heap.collect_until(deadline))
     }
 
     /// Makes sure that `bytes` more can be allocated before the next safepoint, collecting if it must.
@@ -77,7 +92,7 @@ impl Mutator {
             if self.heap().promise(bytes).is_ok() {
                 return Ok(());
             }
-            self.outside(|heap| heap.collect(request));
+            self.collect(request);
         }
         self.heap().promise(bytes)
     }

@@ -23,6 +23,11 @@ impl Mutator {
     ///     println!("{histogram}");
     /// });
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// During a [nested](Heap::enter#nesting) `enter`.
+    #[track_caller]
     pub fn histogram(&mut self) -> Histogram {
         self.inspect(Histogram::of)
     }
@@ -55,11 +60,17 @@ impl Mutator {
     /// # Errors
     ///
     /// If the file exists, or cannot be written. No partial dump is left behind.
+    ///
+    /// # Panics
+    ///
+    /// During a [nested](Heap::enter#nesting) `enter`.
+    #[track_caller]
     pub fn dump(&mut self, path: impl AsRef<Path>) -> io::Result<()> {
         let mut file = NewFile::create(path.as_ref())?;
         self.inspect(|live| write_dump(&mut file, live)).map(drop)
     }
 
+    #[track_caller]
     fn inspect<T>(&mut self, mut look: impl FnMut(&Live<'_>) -> T) -> T {
         let mut seen = None;
         self.outside(|heap| heap.inspect(None, &mut |live| seen = Some(look(live))));
@@ -72,7 +83,7 @@ impl Heap {
     ///
     /// # Panics
     ///
-    /// As for [`enter`](Self::enter).
+    /// If this thread is inside a heap.
     #[must_use]
     #[track_caller]
     pub fn histogram(&self) -> Histogram {
@@ -98,7 +109,7 @@ impl Heap {
     ///
     /// # Panics
     ///
-    /// As for [`enter`](Self::enter).
+    /// If this thread is inside a heap.
     #[track_caller]
     pub fn dump(&self, path: impl AsRef<Path>) -> io::Result<()> {
         self.enter(|m| m.dump(path))

@@ -81,7 +81,7 @@ impl<T: Trace + 'static> Isolate<T> {
     ///
     /// # Panics
     ///
-    /// If this thread is inside a heap already, other than through [`Mutator::blocking`], or unless
+    /// If this thread is inside another heap, other than through [`Mutator::blocking`], or unless
     /// [`can_enter`](Self::can_enter).
     #[inline]
     #[track_caller]
@@ -147,7 +147,7 @@ impl<T: Trace + 'static> IsolateState<T> {
     #[track_caller]
     pub fn borrow_mut<'r, 'gc: 'r>(&'r mut self, m: &'gc Mutator) -> &'r mut T::Of<'gc> {
         // SAFETY: no collection runs while `m` is borrowed, and `self` is the only way to the slot.
-        unsafe { &mut *self.0.value(m.roots()) }
+        unsafe { &mut *self.0.value_mut(m.roots()) }
     }
 }
 

@@ -9,12 +9,16 @@ mod inspect;
 mod isolate;
 mod lengthen;
 mod meta;
+mod nested;
 mod root;
 mod sample;
 
 use std::cell::Cell;
 use std::fmt;
+use std::panic::Location;
 use std::ptr::NonNull;
+use std::rc::Rc;
+use std::sync::Arc;
 
 pub(crate) use charge::credit;
 pub use global::Global;
@@ -24,15 +28,16 @@ pub use root::{Root, RootErr};
 
 use crate::heap::{Attachment, Heap, Local, Shared};
 use crate::observe::HeapStats;
-use crate::os::Address;
+use crate::os::{Address, Span};
 use crate::owner;
 use crate::roots::{Chain, RootStack};
 use crate::space::{LARGEST_SMALL_OBJECT, StoreFilter};
 use crate::world::Member;
 
 crate::sync::thread_local! {
-    /// The heap that this thread is inside, if any. Being in at most one is what ties a `Gc` to its heap.
-    static INSIDE: Cell<Option<NonNull<Shared>>> = const { Cell::new(None) };
+    /// This thread's place in the heap that it is inside, if any. Being in at most one is what ties a `Gc` to
+    /// its heap.
+    static INSIDE: Cell<Option<NonNull<Attachment>>> = const { Cell::new(None) };
 }
 
 /// This thread's access to a heap, lent by [`Heap::enter`].
@@ -43,10 +48,13 @@ pub struct Mutator {
     /// The part of the TLAB that allocation may use without asking.
     cursor: Cell<Address>,
     limit: Cell<Address>,
+    /// The whole of it, as it was when the fast path got it.
+    tlab: Cell<Span>,
     store_filter: StoreFilter,
     /// All ones, or zero while the heap is out of memory.
     capacity_mask: usize,
     heap: NonNull<Shared>,
+    attachment: NonNull<Attachment>,
     member: NonNull<Member<Local>>,
     roots: NonNull<RootStack>,
     /// What the calls in progress keep. The collector sees it while the mutator is outside.
@@ -59,33 +67,65 @@ impl Heap {
     /// Entering is a safepoint, and is cheap enough to do for each request or poll. A thread that is
     /// outside never delays a collection.
     ///
+    /// # Nesting
+    ///
+    /// A thread may enter the heap that it is inside already, as it does when rayon runs one job while another
+    /// waits. The outer closure may hold bare pointers, so **nothing collects until the inner one has returned**:
+    ///
+    /// | Meanwhile, on either mutator | Does |
+    /// | --- | --- |
+    /// | [`safepoint`](Mutator::safepoint), [`collect_for`](Mutator::collect_for) | nothing |
+    /// | [`collect_minor`](Mutator::collect_minor), [`collect_full`](Mutator::collect_full) | returns at once, and has the next safepoint that may collect run the collection |
+    /// | [`reserve`](Mutator::reserve) | fails if the room is not there already |
+    /// | [`blocking`](Mutator::blocking) | runs its closure inside the heap |
+    /// | [`histogram`](Mutator::histogram), [`dump`](Mutator::dump) | panics |
+    ///
     /// # Panics
     ///
-    /// If this thread is inside a heap already, other than through [`Mutator::blocking`].
+    /// If this thread is inside another heap, other than through [`Mutator::blocking`].
     #[inline]
     #[track_caller]
     pub fn enter<R>(&self, body: impl FnOnce(&mut Mutator) -> R) -> R {
-        assert!(
-            INSIDE.get().is_none(),
-            "this thread is already inside a heap: pass its mutator on, or use `blocking`"
-        );
-        owner::deliver();
-        let attachment = Attachment::of(&self.shared);
-        let mut mutator = Mutator {
-            cursor: Cell::new(Address::NOWHERE),
-            limit: Cell::new(Address::NOWHERE),
-            store_filter: StoreFilter::new(false),
-            capacity_mask: 0,
-            heap: NonNull::from(&*self.shared),
-            member: NonNull::from(&*attachment.member),
-            roots: NonNull::from(&*attachment.roots),
-            frames: Chain::default(),
-        };
-        mutator.arrive();
-        let inside = OnDrop(&mut mutator, Mutator::depart);
-        inside.0.safepoint();
-        body(inside.0)
+        enter(&self.shared, Location::caller(), body)
     }
+}
+
+/// `place` is where in the program this is done, for warnings.
+#[inline]
+#[track_caller]
+pub(crate) fn enter<R>(
+    heap: &Arc<Shared>,
+    place: &'static Location<'static>,
+    body: impl FnOnce(&mut Mutator) -> R,
+) -> R {
+    let outer = INSIDE.get();
+    let attachment = match outer {
+        Some(_) => nested::begin(heap),
+        None => {
+            owner::deliver();
+            Attachment::of(heap)
+        }
+    };
+    let mut mutator = Mutator {
+        cursor: Cell::new(Address::NOWHERE),
+        limit: Cell::new(Address::NOWHERE),
+        tlab: Cell::new(Span::EMPTY),
+        store_filter: StoreFilter::new(false),
+        capacity_mask: 0,
+        heap: NonNull::from(&**heap),
+        attachment: NonNull::new(Rc::as_ptr(&attachment).cast_mut()).expect("it is allocated"),
+        member: NonNull::from(&*attachment.member),
+        roots: NonNull::from(&*attachment.roots),
+        frames: Chain::default(),
+    };
+    if outer.is_none() {
+        attachment.member.set_entered_at(place);
+        mutator.go_inside();
+    }
+    mutator.equip();
+    let inside = OnDrop(&mut mutator, |m| if nested::is_nested() { nested::end(m) } else { m.depart() });
+    inside.0.safepoint();
+    body(inside.0)
 }
 
 struct OnDrop<'a, F: Fn(&mut Mutator)>(&'a mut Mutator, F);
@@ -100,7 +140,8 @@ impl<F: Fn(&mut Mutator)> Drop for OnDrop<'_, F> {
 impl Mutator {
     /// Leaves the heap while `wait` runs, so that other threads can collect meanwhile.
     ///
-    /// Wrap I/O, sleeps, locks and joins in it. `wait` may enter this heap or another.
+    /// Wrap I/O, sleeps, locks and joins in it. `wait` may enter this heap or another. During a
+    /// [nested](Heap::enter#nesting) `enter` the thread cannot leave, and this only calls `wait`.
     ///
     /// ```
     /// let heap = tenure::Heap::default();
@@ -113,7 +154,7 @@ impl Mutator {
     /// ```
     #[inline]
     pub fn blocking<R>(&mut self, wait: impl FnOnce() -> R) -> R {
-        self.outside(|_| wait())
+        if nested::is_nested() { wait() } else { self.outside(|_| wait()) }
     }
 
     /// The heap's sizes, totals and pause times. It never stops the world.
@@ -122,20 +163,31 @@ impl Mutator {
         self.heap().stats()
     }
 
+    /// # Panics
+    ///
+    /// During a nested `enter`, when another mutator's pointers may be in use.
     #[inline]
-    pub(crate) fn outside<R>(&mut self, body: impl FnOnce(&Shared) -> R) -> R {
+    #[track_caller]
+    fn outside<R>(&mut self, body: impl FnOnce(&Shared) -> R) -> R {
+        assert!(!nested::is_nested(), "this needs a collection, and none can run during a nested `enter`");
         // SAFETY: the calls that own the frames wait for this one, and this is dropped after arriving.
         let _frames = unsafe { self.roots().park(self.frames) };
+        // `body` may enter from another place.
+        let place = self.member().entered_at();
         self.depart();
-        let outside = OnDrop(self, Self::arrive);
+        let outside = OnDrop(self, |m| {
+            m.member().set_entered_at(place);
+            m.go_inside();
+            m.equip();
+        });
         let result = body(outside.0.heap());
         owner::deliver();
         result
     }
 
     #[inline]
-    fn arrive(&mut self) {
-        if INSIDE.replace(Some(self.heap)).is_some() {
+    fn go_inside(&mut self) {
+        if INSIDE.replace(Some(self.attachment)).is_some() {
             // A stackful coroutine can arrange this. A panic would unwind into code that uses the mutator.
             eprintln!("tenure: a thread came back to a heap while it was inside another");
             std::process::abort();
@@ -143,9 +195,14 @@ impl Mutator {
         self.heap().world.enter(self.member());
         // SAFETY: this is the stack's thread, and it keeps collections out until `depart`.
         unsafe { self.roots().enter() }
+    }
+
+    /// Takes the thread's TLAB, and copies what the fast paths need to know. The thread is inside.
+    #[inline]
+    fn equip(&mut self) {
         self.store_filter = StoreFilter::new(self.heap().limits.is_marking());
         self.capacity_mask = if self.heap().refusal.is_refusing() { 0 } else { usize::MAX };
-        self.with_local(|local| self.expose_tlab(local));
+        self.with_local(|local| self.expose_tlab(local, Span::EMPTY));
     }
 
     #[inline]
@@ -159,19 +216,24 @@ impl Mutator {
         INSIDE.set(None);
     }
 
-    /// Shows the fast path too little of the TLAB for an object that is large, or should be pretenured or sampled.
+    /// Takes the thread's TLAB, and leaves it `spare`, so that the mutator of a nested `enter` never has the same.
+    /// Shows the fast path too little of it for an object that is large, or should be pretenured or sampled.
     #[inline]
-    fn expose_tlab(&self, Local { tlab, sampler, .. }: &Local) {
+    fn expose_tlab(&self, local: &mut Local, spare: Span) {
+        let tlab = std::mem::replace(&mut local.tlab, spare);
         self.cursor.set(tlab.start);
+        self.tlab.set(tlab);
         let largest = LARGEST_SMALL_OBJECT.min(self.heap().allocator.pretenure_size - 1);
-        self.limit.set(tlab.start + tlab.len().min(largest).min(sampler.allowance()));
+        self.limit.set(tlab.start + tlab.len().min(largest).min(local.sampler.allowance()));
     }
 
     /// A new number for an object of the heap that this thread is inside.
     #[inline]
     pub(crate) fn next_id() -> u64 {
-        // SAFETY: as in `heap`.
-        unsafe { INSIDE.get().expect("whoever has a `Gc` is inside its heap").as_ref() }.ids.next()
+        // SAFETY: as in `heap` and `member`.
+        unsafe { &*INSIDE.get().expect("whoever has a `Gc` is inside its heap").as_ref().heap.as_ptr() }
+            .ids
+            .next()
     }
 
     #[inline(always)]

@@ -102,12 +102,12 @@ impl<T: Trace + 'static> Root<T> {
         unsafe { &*self.0.value(m.roots()) }
     }
 
-    /// The value, to change. Roots need no write barrier.
+    /// The value, to change. It needs no write barrier, but the next young collection scans all of it.
     #[inline(always)]
     #[track_caller]
     pub fn borrow_mut<'r, 'gc: 'r>(&'r mut self, m: &'gc Mutator) -> &'r mut T::Of<'gc> {
         // SAFETY: no collection runs while `m` is borrowed, and `self` is the slot's only owner.
-        unsafe { &mut *self.0.value(m.roots()) }
+        unsafe { &mut *self.0.value_mut(m.roots()) }
     }
 
     /// A second root, with a copy of the value. A root is not `Clone`, because this needs the mutator.

@@ -8,14 +8,16 @@ use std::panic::Location;
 use super::Mutator;
 use crate::heap::{Local, Placement};
 use crate::object::{Ephemeron, EphemeronFields, Header, Object, Single};
-use crate::os::Address;
+use crate::os::{Address, Span};
 
 impl Mutator {
-    /// Takes the TLAB back from the fast path, and counts what that has used.
+    /// Takes the TLAB back from the fast path, and counts what that has used. Returns the spare one that a nested
+    /// `enter` has left, if any.
     #[inline]
-    pub(super) fn reclaim_tlab(&self, local: &mut Local) {
-        local.sampler.pass(self.cursor.get() - local.tlab.start);
-        local.tlab.start = self.cursor.get();
+    pub(super) fn reclaim_tlab(&self, local: &mut Local) -> Span {
+        let Span { start, end } = self.tlab.get();
+        local.sampler.pass(self.cursor.get() - start);
+        std::mem::replace(&mut local.tlab, Span { start: self.cursor.get(), end })
     }
 
     /// Counts memory that the slow path has just got, and that is not an object yet.

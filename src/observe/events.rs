@@ -78,6 +78,12 @@ impl Collection {
         Collection { span, not_send: PhantomData }
     }
 
+    pub(super) fn call_off(self, waited: std::time::Duration) {
+        call_subscriber(|| {
+            self.span.iter().for_each(|span| _ = span.record("pause_ns", waited.as_nanos() as u64))
+        });
+    }
+
     pub(super) fn finish(self, record: &Record) {
         call_subscriber(|| {
             // The figures come last, because `fmt` repeats a span's fields before each event inside it.

@@ -120,20 +120,29 @@ impl Observer {
         print_warning(&message);
     }
 
-    /// Reports a stop that was given up, because `threads` reached no safepoint.
-    pub fn called_off(&self, threads: &[Arc<str>], waited: Duration) {
-        let count = {
-            let stats = &mut self.totals.lock().stats;
-            stats.called_off_stops += 1;
-            stats.called_off_stops
-        };
+    /// Reports a stop that held the others for `waited` and was given up, because `threads`, which had entered at
+    /// `places`, reached no safepoint. It is a warning if they are `to_blame`.
+    pub fn called_off(
+        &self,
+        observation: Observation,
+        (threads, places): (&[Arc<str>], &[&Location<'_>]),
+        waited: Duration,
+        to_blame: bool,
+    ) {
+        let count = self.totals.lock().add_called_off(waited);
+        #[cfg(unix)]
+        self.counters.iter().for_each(|counters| counters.count_called_off(waited));
+        observation.collection.call_off(waited);
+        let places: std::collections::BTreeSet<_> = places.iter().map(ToString::to_string).collect();
         let message = format!(
-            "collection called off: no safepoint reached in {waited:.0?} by {threads:?}; \
-             call `m.safepoint()` in long loops, and wait inside `m.blocking`"
+            "collection called off: no safepoint reached in {:.3}ms by {threads:?}; entered at {}; \
+             call `m.safepoint()` in long loops, and wait inside `m.blocking`",
+            waited.as_secs_f64() * 1e3,
+            Vec::from_iter(places).join(" and "),
         );
         self.log(|log| log.write_warning(&message));
-        // A stuck thread causes one retry after another, which must not flood the console.
-        if !events::warn(self.heap_id, &message) && count.is_power_of_two() {
+        // An explicit collection tries again and again, which must not flood the console.
+        if to_blame && !events::warn(self.heap_id, &message) && count.is_power_of_two() {
             print_warning(&message);
         }
     }

@@ -39,7 +39,9 @@ pub struct HeapStats {
     pub concurrent_mode_failures: u64,
     /// Stops that were given up because a thread reached no safepoint in time.
     pub called_off_stops: u64,
-    /// The pauses of all collections, young and full.
+    /// How long those held the other threads.
+    pub called_off_time: Duration,
+    /// The pauses of all collections, young and full, and of the stops that were given up.
     pub pauses: Pauses,
     /// The pause of the latest collection.
     pub last_pause: Duration,
@@ -110,6 +112,14 @@ impl Totals {
             stats.tenuring_threshold = record.tenuring_threshold;
             stats.ages = record.ages;
         }
+    }
+
+    /// Returns how many there have been.
+    pub fn add_called_off(&mut self, waited: Duration) -> u64 {
+        self.stats.pauses.add(waited);
+        self.stats.called_off_time += waited;
+        self.stats.called_off_stops += 1;
+        self.stats.called_off_stops
     }
 
     pub fn allocated(&mut self, since_last_collection: usize) -> u64 {

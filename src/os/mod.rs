@@ -2,6 +2,7 @@
 
 mod address;
 mod cpu;
+mod fork;
 mod mapping;
 mod process;
 pub mod sanitizer;
@@ -10,6 +11,7 @@ mod stack;
 
 pub use address::{Address, Span, WORD};
 pub use cpu::{BitCounter, core_cache_size, prefetch, stay_in_background};
+pub use fork::{ThreadMark, on_fork};
 pub use mapping::{ADDRESS_BITS, HUGE_PAGE, Mapping, page_size};
 #[cfg(unix)]
 pub use process::soft_limit;

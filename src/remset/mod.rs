@@ -8,4 +8,4 @@ mod tests;
 
 pub(crate) use cards::{Card, CardLog, DirtyCards};
 pub(crate) use logs::Logs;
-pub(crate) use outside_cells::{CellsSeen, OutsideCells};
+pub(crate) use outside_cells::{CellsSeen, OutsideCells, block_of};

@@ -10,7 +10,7 @@ use crate::space::{REGION, State};
 const BLOCK: usize = 512;
 
 #[inline(always)]
-pub(super) fn block_of(position: usize) -> usize {
+pub(crate) fn block_of(position: usize) -> usize {
     position / BLOCK
 }
 
@@ -28,7 +28,7 @@ impl CellsSeen {
     }
 
     #[inline(never)]
-    fn note_if_outside(&mut self, unit: Address, position: usize) {
+    pub fn note_if_outside(&mut self, unit: Address, position: usize) {
         let ownership = (unit, block_of(position));
         if self.0.last() != Some(&ownership) && State::at(position).is_outside_heap() {
             self.0.push(ownership);
@@ -80,6 +80,18 @@ impl OutsideCells {
 
     pub fn owners_of_block(&self, block: usize) -> impl Iterator<Item = Address> {
         self.by_block.range((block, Address::NOWHERE)..(block + 1, Address::NOWHERE)).map(|&(_, unit)| unit)
+    }
+
+    /// The owners of any of the sorted `blocks`. It takes time by the shorter of those and the index.
+    pub fn owners_of_any(&self, mut blocks: &[usize]) -> Vec<Address> {
+        let mut owners = Vec::new();
+        while let Some(&block) = blocks.first()
+            && let Some(&(known, _)) = self.by_block.range((block, Address::NOWHERE)..).next()
+        {
+            owners.extend(self.owners_of_block(block));
+            blocks = &blocks[blocks.partition_point(|&next| next < known.max(block + 1))..];
+        }
+        owners
     }
 
     /// Forgets the units in `span` that `keep` refuses, and returns their entries.

@@ -31,6 +31,22 @@ impl Chain {
         self.0.is_none()
     }
 
+    /// Aborts unless this is `expected`. In a nested `enter` a program has two `&mut Mutator`s, and by swapping them
+    /// during a call it could leave a dead frame in a chain. A panic would unwind through the frames.
+    #[inline(always)]
+    pub fn expect(self, expected: Self) {
+        #[cold]
+        #[inline(never)]
+        extern "C" fn swapped() -> ! {
+            eprintln!("tenure: two mutators were swapped during a `call!`");
+            std::process::abort();
+        }
+
+        if self != expected {
+            swapped();
+        }
+    }
+
     /// Makes `frame` the newest.
     ///
     /// # Safety
@@ -52,9 +68,10 @@ impl Chain {
     ///
     /// # Safety
     ///
-    /// `frame` is in this chain, which is not parked.
+    /// `frame` was pushed and has not been popped, and this chain is not parked.
     #[inline(always)]
     pub unsafe fn pop<T>(&mut self, frame: NonNull<Frame<T>>) -> T {
+        self.expect(Self(Some(frame.cast())));
         // SAFETY: `push` wrote it, and nothing reads it again.
         let Frame { head, values } = unsafe { frame.read() };
         *self = head.previous;

@@ -22,8 +22,17 @@ impl<T: Trace> SharedRoot<T> {
     /// See [`Rooted::value`].
     #[inline]
     #[track_caller]
-    pub fn value<'gc>(&self, current: &'gc RootStack) -> *mut T::Of<'gc> {
+    pub fn value<'gc>(&self, current: &'gc RootStack) -> *const T::Of<'gc> {
         self.stack.expect_same_heap(current);
+        self.rooted.unchecked_value()
+    }
+
+    /// See [`Rooted::value_mut`].
+    #[inline]
+    #[track_caller]
+    pub fn value_mut<'gc>(&mut self, current: &'gc RootStack) -> *mut T::Of<'gc> {
+        self.stack.expect_same_heap(current);
+        self.rooted.wake();
         self.rooted.unchecked_value()
     }
 }

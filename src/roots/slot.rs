@@ -2,9 +2,12 @@
 
 use std::marker::PhantomData;
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::RootStack;
 use crate::space::Dynamic;
+use crate::sync::checked::Cell;
 use crate::trace::Trace;
 
 /// The bytes of payload in each size class of slot. A value that fits none is boxed.
@@ -12,12 +15,99 @@ pub(super) const CLASSES: [usize; 4] = [24, 64, 128, 256];
 
 /// The start of a slot. Its payload follows: the value or its box, or in a free slot the next free one.
 pub(super) struct Slot {
-    pub stack: NonNull<RootStack>,
+    owner: Owner,
     /// `None` while the slot is free.
     pub visit: Option<unsafe fn(*mut Slot, &mut Dynamic<'_>)>,
 }
 
+/// A slot's stack, with the lowest bit set while its root is settled. Changing a root and dropping it both
+/// compare this with their thread's stack anyway, so they find the settled ones at no cost.
+///
+/// The bit changes under the stack's lock. It is atomic because the stack is read from outside the heap too.
+pub(super) struct Owner(AtomicPtr<RootStack>);
+
+const SETTLED: usize = 1;
+
+impl Owner {
+    /// Whether the slot is of `stack`, and is not settled.
+    #[inline(always)]
+    pub fn is_awake_on(&self, stack: *const RootStack) -> bool {
+        self.0.load(Relaxed).cast_const() == stack
+    }
+
+    #[inline(always)]
+    pub fn stack(&self) -> *const RootStack {
+        self.0.load(Relaxed).map_addr(|address| address & !SETTLED)
+    }
+
+    #[inline(always)]
+    pub fn is_settled(&self) -> bool {
+        self.0.load(Relaxed).addr() & SETTLED != 0
+    }
+
+    pub fn set_settled(&self, is_settled: bool) {
+        let stack = self.stack().cast_mut();
+        self.0.store(stack.map_addr(|address| address | usize::from(is_settled)), Relaxed);
+    }
+}
+
+/// Linked through the slots' payloads.
+pub(super) struct FreeList(pub Cell<*mut Slot>);
+
+pub(super) type FreeLists = [FreeList; CLASSES.len()];
+
+impl FreeList {
+    pub fn clear(&self) {
+        self.0.set(std::ptr::null_mut());
+    }
+
+    /// # Safety
+    ///
+    /// The caller has the list's stack to itself.
+    #[inline(always)]
+    pub unsafe fn pop(&self) -> Option<NonNull<Slot>> {
+        let slot = NonNull::new(self.0.get())?;
+        // SAFETY: a free slot holds the next.
+        self.0.set(unsafe { *Slot::payload(slot.as_ptr()) });
+        Some(slot)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::pop`]; `slot` is of that stack, holds no value, and is not settled.
+    #[inline(always)]
+    pub unsafe fn push(&self, slot: *mut Slot) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (*slot).visit = None;
+            *Slot::payload(slot) = self.0.replace(slot);
+        }
+    }
+}
+
 impl Slot {
+    pub fn free(stack: &RootStack) -> Self {
+        Self { owner: Owner(AtomicPtr::new(std::ptr::from_ref(stack).cast_mut())), visit: None }
+    }
+
+    /// # Safety
+    ///
+    /// The slot's chunk is not freed while the result is in use.
+    #[inline(always)]
+    pub unsafe fn owner<'a>(slot: *mut Self) -> &'a Owner {
+        // SAFETY: the caller's promise.
+        unsafe { &(*slot).owner }
+    }
+
+    /// # Safety
+    ///
+    /// The caller has the slot and its value to itself.
+    #[inline]
+    pub unsafe fn visit(slot: *mut Self, visitor: &mut Dynamic<'_>) {
+        // SAFETY: the caller's promise.
+        unsafe { (*slot).visit.inspect(|visit| visit(slot, visitor)) };
+    }
+
     /// The first place in the payload that is aligned for a `T`.
     #[inline(always)]
     pub fn payload<T>(slot: *mut Self) -> *mut T {
@@ -79,34 +169,57 @@ impl<T> Rooted<T> {
     }
 
     #[inline(always)]
-    fn stack(&self) -> NonNull<RootStack> {
-        // SAFETY: a stack keeps the chunks of its occupied slots, and this field never changes.
-        unsafe { (*self.slot.as_ptr()).stack }
+    fn owner(&self) -> &Owner {
+        // SAFETY: a stack keeps the chunks of its occupied slots.
+        unsafe { Slot::owner(self.slot.as_ptr()) }
     }
 
-    /// The value, for a thread whose own stack is `current`.
+    /// The value, to read, for a thread whose own stack is `current`.
     ///
     /// # Panics
     ///
     /// If the slot belongs to another heap.
     #[inline(always)]
     #[track_caller]
-    pub fn value<'gc>(&self, current: &'gc RootStack) -> *mut T::Of<'gc>
+    pub fn value<'gc>(&self, current: &'gc RootStack) -> *const T::Of<'gc>
+    where
+        T: Trace,
+    {
+        if self.owner().stack() != current {
+            expect_same_heap(self.slot, current);
+        }
+        self.unchecked_value()
+    }
+
+    /// The same, to change.
+    #[inline(always)]
+    #[track_caller]
+    pub fn value_mut<'gc>(&mut self, current: &'gc RootStack) -> *mut T::Of<'gc>
     where
         T: Trace,
     {
         #[cold]
         #[inline(never)]
         #[track_caller]
-        fn expect_same_heap(stack: &RootStack, current: &RootStack) {
-            stack.expect_same_heap(current);
+        fn check_and_wake(slot: NonNull<Slot>, current: &RootStack) {
+            expect_same_heap(slot, current);
+            // SAFETY: the slot is occupied.
+            unsafe { RootStack::wake(slot) }
         }
 
-        if self.stack() != NonNull::from(current) {
-            // SAFETY: a stack outlives its occupied slots.
-            expect_same_heap(unsafe { self.stack().as_ref() }, current);
+        if !self.owner().is_awake_on(current) {
+            check_and_wake(self.slot, current);
         }
         self.unchecked_value()
+    }
+
+    /// The value is about to be changed, by a caller that has checked the heap.
+    #[inline(always)]
+    pub(super) fn wake(&mut self) {
+        if self.owner().is_settled() {
+            // SAFETY: the slot is occupied.
+            unsafe { RootStack::wake(self.slot) }
+        }
     }
 
     /// Like [`Self::value`], for a caller that has checked the heap.
@@ -133,6 +246,15 @@ impl<T> Rooted<T> {
             if Self::INLINE { value.read() } else { *Box::from_raw(value) }
         };
         // SAFETY: the caller's promise.
-        unsafe { RootStack::vacate(self.stack(), self.slot, Self::CLASS, take) }
+        unsafe { RootStack::vacate(self.slot, Self::CLASS, take) }
     }
+}
+
+/// `slot` is occupied.
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn expect_same_heap(slot: NonNull<Slot>, current: &RootStack) {
+    // SAFETY: a stack outlives its occupied slots, and keeps their chunks.
+    unsafe { &*Slot::owner(slot.as_ptr()).stack() }.expect_same_heap(current);
 }

@@ -4,50 +4,18 @@
 //! then kept out. Every other access holds the lock: the collector's, a thread's from outside the
 //! heap, and all those to a stack that threads share.
 
-use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
-use super::Chain;
-use super::slot::{CLASSES, Rooted, Slot};
+use super::changes::SettledBytes;
+use super::chunks::Chunks;
+use super::slot::{FreeList, FreeLists, Rooted, Slot};
+use super::{Chain, Rescan};
 use crate::error::StackOverflow;
+use crate::os::ThreadMark;
 use crate::space::Dynamic;
 use crate::sync::checked::Cell;
 use crate::sync::{Arc, Mutex};
 use crate::trace::Trace;
-
-/// Sixty-four of the smallest slots.
-type Block = MaybeUninit<[usize; 320]>;
-
-/// Slots of one size class.
-#[derive(Clone, Copy)]
-struct Chunk {
-    block: NonNull<Block>,
-    class: usize,
-}
-
-impl Chunk {
-    fn slots(self) -> impl DoubleEndedIterator<Item = *mut Slot> {
-        let size = size_of::<Slot>() + CLASSES[self.class];
-        (0..size_of::<Block>() / size)
-            .map(move |index| self.block.as_ptr().wrapping_byte_add(index * size).cast())
-    }
-
-    /// # Safety
-    ///
-    /// The caller has the chunk's stack to itself.
-    unsafe fn occupied(self) -> impl Iterator<Item = *mut Slot> {
-        // SAFETY: the caller's promise.
-        self.slots().filter(|&slot| unsafe { (*slot).visit }.is_some())
-    }
-
-    /// # Safety
-    ///
-    /// Nothing leads to its slots any more.
-    unsafe fn free(self) {
-        // SAFETY: the block came from `Box::leak`.
-        drop(unsafe { Box::from_raw(self.block.as_ptr()) });
-    }
-}
 
 crate::sync::thread_local! {
     /// The stack that this thread has entered, if any, and its free lists. At a fixed address, a list
@@ -60,11 +28,6 @@ crate::sync::thread_local! {
     static STAYS: Cell<u64> = const { Cell::new(0) };
 }
 
-/// Linked through the slots' payloads.
-struct FreeList(Cell<*mut Slot>);
-
-type FreeLists = [FreeList; CLASSES.len()];
-
 /// Not a function, since the model checker's cells cannot be made in a constant one.
 macro_rules! free_lists {
     () => {
@@ -76,31 +39,6 @@ macro_rules! free_lists {
 }
 use free_lists;
 
-impl FreeList {
-    /// # Safety
-    ///
-    /// The caller has the list's stack to itself.
-    #[inline(always)]
-    unsafe fn pop(&self) -> Option<NonNull<Slot>> {
-        let slot = NonNull::new(self.0.get())?;
-        // SAFETY: a free slot holds the next.
-        self.0.set(unsafe { *Slot::payload(slot.as_ptr()) });
-        Some(slot)
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Self::pop`]; `slot` is of that stack, and holds no value.
-    #[inline(always)]
-    unsafe fn push(&self, slot: *mut Slot) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            (*slot).visit = None;
-            *Slot::payload(slot) = self.0.replace(slot);
-        }
-    }
-}
-
 pub(crate) struct RootStack {
     /// Out of date while the stack is entered.
     free: FreeLists,
@@ -109,11 +47,29 @@ pub(crate) struct RootStack {
     locked: Mutex<Locked>,
 }
 
-#[derive(Default)]
+/// The frames of a mutator that is outside the heap.
+struct ParkedFrames {
+    frames: Chain,
+    thread: ThreadMark,
+    /// What they own off-heap, once they point to nothing young. Nothing changes them while they are parked.
+    settled: Option<usize>,
+}
+
+impl ParkedFrames {
+    /// # Safety
+    ///
+    /// The world is stopped.
+    unsafe fn scan(&self, visitor: &mut Dynamic<'_>) {
+        if !self.thread.was_left_behind() {
+            // SAFETY: the caller's promise.
+            unsafe { self.frames.scan(visitor) }
+        }
+    }
+}
+
 struct Locked {
-    chunks: Vec<Chunk>,
-    /// The frames of this thread's mutators that are outside the heap.
-    parked: Vec<Chain>,
+    chunks: Chunks,
+    parked: Vec<ParkedFrames>,
     /// Once its thread has let go, the stack owns itself until this many roots are dropped.
     orphaned: Option<(Arc<RootStack>, usize)>,
 }
@@ -124,8 +80,20 @@ unsafe impl Send for RootStack {}
 unsafe impl Sync for RootStack {}
 
 impl RootStack {
-    pub fn new(heap_id: u64, limit: usize) -> Arc<Self> {
-        Arc::new(Self { free: free_lists!(), heap_id, limit, locked: Mutex::new(Locked::default()) })
+    /// The stack that a heap's threads share.
+    pub fn shared(heap_id: u64) -> Arc<Self> {
+        Self::new(heap_id, usize::MAX, SettledBytes::default())
+    }
+
+    /// A stack for one thread of the same heap.
+    pub fn for_thread(&self, limit: usize) -> Arc<Self> {
+        Self::new(self.heap_id, limit, self.locked.lock().chunks.settled_bytes.clone())
+    }
+
+    fn new(heap_id: u64, limit: usize, settled_bytes: SettledBytes) -> Arc<Self> {
+        let locked =
+            Mutex::new(Locked { chunks: Chunks::new(settled_bytes), parked: Vec::new(), orphaned: None });
+        Arc::new(Self { free: free_lists!(), heap_id, limit, locked })
     }
 
     /// # Safety
@@ -166,7 +134,11 @@ impl RootStack {
     #[inline]
     pub unsafe fn park(&self, frames: Chain) -> Option<Parked> {
         (!frames.is_empty()).then(|| {
-            self.locked.lock().parked.push(frames);
+            self.locked.lock().parked.push(ParkedFrames {
+                frames,
+                thread: ThreadMark::current(),
+                settled: None,
+            });
             Parked { stack: NonNull::from(self), frames }
         })
     }
@@ -194,55 +166,49 @@ impl RootStack {
     /// This thread is inside the heap that `value` points into. The stack outlives the result.
     pub unsafe fn push_shared<T: Trace, V: Trace>(&self, value: V) -> Rooted<T> {
         let (mut locked, class) = (self.locked.lock(), Rooted::<T>::CLASS);
+        let free = &self.free[class];
         // SAFETY: the lock is held.
         unsafe {
-            let slot = self.free[class].pop().unwrap_or_else(|| self.grow(&mut locked, &self.free, class));
-            Rooted::fill(slot, value)
+            let slot = free.pop().or_else(|| locked.chunks.refill(self, (class, free), usize::MAX));
+            Rooted::fill(slot.expect("there is no limit"), value)
         }
     }
 
     #[cold]
     fn grow_entered(&self, class: usize) -> Result<NonNull<Slot>, StackOverflow> {
-        let mut locked = self.locked.lock();
-        // Even the least limit has room for a root of each size.
-        if (locked.chunks.len() + 1) * size_of::<Block>() > self.limit
-            && locked.chunks.iter().any(|chunk| chunk.class == class)
-        {
-            return Err(StackOverflow { limit: self.limit });
-        }
-        Ok(ENTERED.with(|(_, free)| self.grow(&mut locked, free, class)))
+        let chunks = &mut self.locked.lock().chunks;
+        // SAFETY: the stack is entered, so that is its present list.
+        let slot =
+            ENTERED.with(|(_, free)| unsafe { chunks.refill(self, (class, &free[class]), self.limit) });
+        slot.ok_or(StackOverflow { limit: self.limit })
     }
 
-    /// Adds a chunk. Returns its first slot, and puts the rest on `free`, which are this stack's lists.
-    fn grow(&self, locked: &mut Locked, free: &FreeLists, class: usize) -> NonNull<Slot> {
-        let chunk = Chunk { block: NonNull::from(Box::leak(Box::new_uninit())), class };
-        locked.chunks.push(chunk);
-        // SAFETY: the slots are new, and the caller has the lists to itself.
-        unsafe {
-            for slot in chunk.slots().rev() {
-                slot.write(Slot { stack: NonNull::from(self), visit: None });
-                free[class].push(slot);
-            }
-            free[class].pop().expect("a chunk has slots")
-        }
+    /// Has the next young collection look at `slot`.
+    ///
+    /// # Safety
+    ///
+    /// It is occupied.
+    #[cold]
+    pub(super) unsafe fn wake(slot: NonNull<Slot>) {
+        // SAFETY: a stack outlives its occupied slots.
+        unsafe { (*Slot::owner(slot.as_ptr()).stack()).locked.lock().chunks.wake(slot.as_ptr()) }
     }
 
     /// Calls `take` and frees `slot`, with the collector kept out.
     ///
     /// # Safety
     ///
-    /// `slot` is an occupied one of `stack`, in `class`. Unless the stack is a shared one, this is its thread.
+    /// `slot` is an occupied one in `class`. Unless its stack is a shared one, this is its thread.
     #[inline(always)]
     pub(super) unsafe fn vacate<R>(
-        stack: NonNull<Self>,
         slot: NonNull<Slot>,
         class: usize,
         take: impl FnOnce(NonNull<Slot>) -> R,
     ) -> R {
         // SAFETY: the stack outlives its occupied slots; entered, this thread has it to itself.
         unsafe {
-            if ENTERED.with(|(entered, _)| entered.get()) != stack.as_ptr() {
-                return Self::vacate_outside(stack, slot, class, take);
+            if !Slot::owner(slot.as_ptr()).is_awake_on(ENTERED.with(|(entered, _)| entered.get())) {
+                return Self::vacate_under_lock(slot, class, take);
             }
             let value = take(slot);
             ENTERED.with(|(_, free)| free[class].push(slot.as_ptr()));
@@ -252,18 +218,21 @@ impl RootStack {
 
     #[cold]
     #[inline(never)]
-    unsafe fn vacate_outside<R>(
-        stack: NonNull<Self>,
+    unsafe fn vacate_under_lock<R>(
         slot: NonNull<Slot>,
         class: usize,
         take: impl FnOnce(NonNull<Slot>) -> R,
     ) -> R {
         // SAFETY: the stack lives at least until `last_owner` is dropped, after its last use.
-        let stack = unsafe { stack.as_ref() };
+        let stack = unsafe { &*Slot::owner(slot.as_ptr()).stack() };
         let mut locked = stack.locked.lock();
         let value = take(slot);
         // SAFETY: the lock is held, and the value has been taken.
-        unsafe { stack.free[class].push(slot.as_ptr()) };
+        ENTERED.with(|(entered, free)| unsafe {
+            locked.chunks.wake(slot.as_ptr());
+            let free = if entered.get() == stack { free } else { &stack.free };
+            free[class].push(slot.as_ptr());
+        });
         let last_owner = locked.orphaned.take_if(|(_, roots)| {
             *roots -= 1;
             *roots == 0
@@ -276,8 +245,7 @@ impl RootStack {
     /// The stack's thread will not enter through it again, but may still hold roots on it.
     pub fn orphan(stack: &Arc<Self>) {
         let mut locked = stack.locked.lock();
-        // SAFETY: the lock is held, and the thread is outside the heap.
-        let roots = locked.chunks.iter().flat_map(|chunk| unsafe { chunk.occupied() }).count();
+        let roots = locked.chunks.occupied().count();
         locked.orphaned = (roots > 0).then(|| (Arc::clone(stack), roots));
     }
 
@@ -287,39 +255,52 @@ impl RootStack {
         assert!(self.heap_id == other.heap_id, "this root belongs to another heap than the mutator");
     }
 
-    /// Visits every root, and frees the chunks that have none, but for the first of each size, so that
-    /// the next scan costs by the roots that are left.
+    /// Whether young collections can skip the whole stack until its thread enters again. The roots of an orphan
+    /// can be changed through another.
+    pub fn is_settled(&self) -> bool {
+        let Locked { chunks, parked, orphaned } = &*self.locked.lock();
+        chunks.are_asleep() && parked.iter().all(|frames| frames.settled.is_some()) && orphaned.is_none()
+    }
+
+    /// Visits every root.
     ///
     /// # Safety
     ///
     /// The world is stopped.
     pub unsafe fn scan(&self, visitor: &mut Dynamic<'_>) {
-        let Locked { chunks, parked, .. } = &mut *self.locked.lock();
+        let Locked { chunks, parked, .. } = &*self.locked.lock();
         // SAFETY: the world is stopped.
-        parked.iter().for_each(|frames| unsafe { frames.scan(visitor) });
-        self.free.iter().for_each(|free| free.0.set(ptr::null_mut()));
-        let mut has_chunk = [false; CLASSES.len()];
-        // SAFETY: the lock is held, and no thread is inside the heap to borrow a value.
-        chunks.retain(|&chunk| unsafe {
-            if std::mem::replace(&mut has_chunk[chunk.class], true) && chunk.occupied().next().is_none() {
-                chunk.free();
-                return false;
-            }
-            for slot in chunk.slots().rev() {
-                match (*slot).visit {
-                    Some(visit) => visit(slot, visitor),
-                    None => self.free[chunk.class].push(slot),
+        unsafe {
+            parked.iter().for_each(|frames| frames.scan(visitor));
+            chunks.scan(visitor);
+        }
+    }
+
+    /// Visits the roots that a young collection must see. Returns the bytes that all the heap's roots own
+    /// off-heap.
+    ///
+    /// # Safety
+    ///
+    /// The world is stopped. `stacks` are of one heap, and include its shared one.
+    pub unsafe fn scan_changes<'a>(stacks: impl Iterator<Item = &'a Self>, rescan: &mut Rescan<'_>) -> usize {
+        let (mut unsettled_bytes, mut settled_bytes) = (0, 0);
+        for stack in stacks {
+            let Locked { chunks, parked, .. } = &mut *stack.locked.lock();
+            for frames in parked {
+                if frames.settled.is_none() || rescan.includes_settled {
+                    // SAFETY: the world is stopped.
+                    let seen = rescan.look(|visitor| unsafe { frames.scan(visitor) });
+                    let settled = (!seen.is_young).then_some(seen.owned);
+                    unsettled_bytes += seen.owned - settled.unwrap_or(0);
+                    chunks.settled_bytes.replace(frames.settled.unwrap_or(0), settled.unwrap_or(0));
+                    frames.settled = settled;
                 }
             }
-            true
-        });
-    }
-}
-
-impl Drop for Locked {
-    fn drop(&mut self) {
-        // SAFETY: the last root is gone.
-        self.chunks.iter().for_each(|chunk| unsafe { chunk.free() });
+            // SAFETY: the world is stopped, so no stack is entered.
+            unsettled_bytes += unsafe { chunks.scan_changes(rescan, &stack.free) };
+            settled_bytes = chunks.settled_bytes.get();
+        }
+        unsettled_bytes + settled_bytes
     }
 }
 
@@ -332,7 +313,8 @@ pub(crate) struct Parked {
 impl Drop for Parked {
     fn drop(&mut self) {
         // SAFETY: the promise made to `park`.
-        let parked = &mut unsafe { self.stack.as_ref() }.locked.lock().parked;
-        parked.swap_remove(parked.iter().rposition(|&frames| frames == self.frames).expect("it was parked"));
+        let Locked { chunks, parked, .. } = &mut *unsafe { self.stack.as_ref() }.locked.lock();
+        let place = parked.iter().rposition(|parked| parked.frames == self.frames).expect("it was parked");
+        chunks.settled_bytes.replace(parked.swap_remove(place).settled.unwrap_or(0), 0);
     }
 }

@@ -53,13 +53,11 @@ fn a_root_of_a_dropped_heap_is_refused_by_its_successors() {
 }
 
 #[test]
-fn entering_twice_is_refused_and_does_no_harm() {
+fn entering_a_second_heap_is_refused_and_does_no_harm() {
     let (heap, other) = (heap_with(""), heap_with(""));
     heap.enter(|m| {
         let root = m.root(Link::new(m, 7, None));
-        for nested in [&heap, &other] {
-            assert!(panic_message(|| nested.enter(|_| {})).contains("blocking"));
-        }
+        assert!(panic_message(|| other.enter(|_| {})).contains("blocking"));
         after_each_move(m, |m| assert_eq!(root.get(m).value, 7));
     });
 }

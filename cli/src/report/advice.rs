@@ -117,8 +117,8 @@ fn nearly_full(log: &Log) -> Option<Advice> {
 
 fn slow_thread(log: &Log) -> Option<Advice> {
     let evidence = match (log.called_off.last(), &log.slowest_safepoint) {
-        (Some(threads), _) => {
-            format!("Stops called off: {}, the last because of {threads}.", log.called_off.len())
+        (Some(last), _) => {
+            format!("Stops called off: {}, the last because of {}.", log.called_off.len(), last.culprits)
         }
         (None, Some((seconds, thread))) if *seconds > 0.02 => {
             format!("The others waited {} for {thread}.", time(*seconds))

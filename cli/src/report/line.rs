@@ -15,6 +15,10 @@ pub enum Line<'a> {
     MaxCapacity(f64),
     CalledOff {
         threads: &'a str,
+        /// Where they had entered the heap, if the log says.
+        places: Option<&'a str>,
+        seconds: f64,
+        at: Option<f64>,
     },
     /// Comes before the summary with the same id.
     Detail(u64, Detail<'a>),
@@ -104,8 +108,14 @@ fn parse_unnumbered(text: &str) -> Option<Line<'_>> {
     if let Some((_, capacity)) = text.split_once("Heap Max Capacity: ") {
         return size(capacity).map(Line::MaxCapacity);
     }
-    let (_, warning) = text.split_once("collection called off: ")?;
-    Some(Line::CalledOff { threads: warning.split_once(" by [")?.1.rsplit_once("];")?.0 })
+    let (decorations, warning) = text.split_once("collection called off: no safepoint reached in ")?;
+    let (waited, rest) = warning.split_once(" by [")?;
+    let (threads, rest) = rest.rsplit_once("];")?;
+    let places = rest.strip_prefix(" entered at ").and_then(|places| places.split(';').next());
+    let units = [("ns", 1e-9), ("µs", 1e-6), ("ms", 1e-3), ("s", 1.0)];
+    let seconds =
+        units.iter().find_map(|(unit, seconds)| Some(number(waited.strip_suffix(unit)?)? * seconds))?;
+    Some(Line::CalledOff { threads, places, seconds, at: timestamp(decorations) })
 }
 
 /// `Young (Allocation Failure) 8M->3M(29M) 2.734ms`

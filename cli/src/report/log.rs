@@ -19,11 +19,18 @@ pub struct Log {
     /// How often each phase ran, and its total time.
     pub phases: BTreeMap<String, (usize, f64)>,
     pub slowest_safepoint: Option<(f64, String)>,
-    /// The threads that caused each stop to be called off.
-    pub called_off: Vec<String>,
+    pub called_off: Vec<CalledOff>,
     /// Line numbers.
     pub damaged: Vec<usize>,
     pub has_repeated_ids: bool,
+}
+
+/// A stop that held the threads, and was given up without a collection.
+pub struct CalledOff {
+    /// The threads that did not stop, and where they had entered.
+    pub culprits: String,
+    pub at: f64,
+    pub seconds: f64,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -69,8 +76,13 @@ impl Log {
         self.pauses.iter().filter(|pause| is_counted(pause)).count()
     }
 
+    /// How long each stop held the threads, whether or not it collected.
+    pub fn stops(&self) -> impl Iterator<Item = f64> {
+        self.pauses.iter().map(|pause| pause.seconds).chain(self.called_off.iter().map(|stop| stop.seconds))
+    }
+
     pub fn paused(&self) -> f64 {
-        self.sum(|pause| pause.seconds)
+        self.stops().sum()
     }
 
     pub fn paused_share(&self) -> Option<f64> {

@@ -51,7 +51,7 @@ fn subtitle(log: &Log) -> String {
 }
 
 fn headline_figures(log: &Log) -> impl Iterator<Item = (&'static str, String)> {
-    let pauses = Spread::of(log.pauses.iter().map(|pause| pause.seconds).collect());
+    let pauses = Spread::of(log.stops().collect());
     let rate = |total: f64| Some(format!("{}/s", bytes(log.per_second(total)?)));
     let paused =
         log.paused_share().map_or_else(|| time(log.paused()), |share| format!("{:.1}%", share * 100.0));
@@ -100,17 +100,17 @@ fn pause_table(log: &Log) -> Markup {
     for pause in &log.pauses {
         groups.entry((&pause.kind, &pause.cycle_step, &pause.cause)).or_default().push(pause.seconds);
     }
-    let rows = groups.into_iter().map(|((kind, step, cause), times)| {
+    let collections = groups.into_iter().map(|((kind, step, cause), times)| {
         let step = step.as_ref().map(|step| format!(" + {step}")).unwrap_or_default();
         let cause = if cause.is_empty() { String::new() } else { format!(" ({cause})") };
+        (format!("{kind}{step}{cause}"), times)
+    });
+    let called_off =
+        ("Called off".to_owned(), log.called_off.iter().map(|stop| stop.seconds).collect::<Vec<_>>());
+    let rows = collections.chain([called_off]).filter(|(_, times)| !times.is_empty()).map(|(name, times)| {
         let (count, total) = (times.len(), times.iter().sum());
         let times = Spread::of(times);
-        Row {
-            name: format!("{kind}{step}{cause}"),
-            count,
-            total,
-            times: [50, 99, 100].map(|p| times.percentile(p)).into(),
-        }
+        Row { name, count, total, times: [50, 99, 100].map(|p| times.percentile(p)).into() }
     });
     table(
         "Pauses by cause",

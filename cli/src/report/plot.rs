@@ -68,6 +68,12 @@ pub fn plots(log: &Log) -> Result<Vec<Plot>> {
             pause.cycle_step.as_ref().map(|_| pause.seconds)
         }),
         peaks("full", ORANGE, Mark::Dots(4), |pause| pause.is_full().then_some(pause.seconds)),
+        Series {
+            name: "called off",
+            color: GREY,
+            mark: Mark::Dots(4),
+            points: log.called_off.iter().map(|stop| (stop.at, stop.seconds)).collect(),
+        },
     ];
     let mut plots =
         vec![draw(log, "Heap size", sizes, Scale::Bytes(""))?, draw(log, "Pauses", pauses, Scale::Decades)?];

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::line::{self, Change, Detail, Line, Summary};
-use super::log::{Log, Pause};
+use super::log::{CalledOff, Log, Pause};
 
 /// Longer lines are the program's own, and are read in pieces.
 const MAX_LINE: u64 = 16 << 20;
@@ -33,6 +33,7 @@ pub fn read(input: impl Read) -> Result<Log> {
 struct Reader {
     log: Log,
     run: Vec<Pause>,
+    called_off: Vec<CalledOff>,
     /// The timestamp of the run's opening line. If that was seen, the heap is known to have started empty.
     run_opened: Option<f64>,
     /// Gathers details until its summary comes.
@@ -53,7 +54,11 @@ impl Reader {
                  the report reads logs of tenure, and of a JVM's Serial, Parallel, CMS and G1 collectors"
             ),
             Line::MaxCapacity(bytes) => self.log.max_capacity = Some(bytes),
-            Line::CalledOff { threads } => self.log.called_off.push(threads.to_owned()),
+            Line::CalledOff { threads, places, seconds, at } => {
+                let culprits =
+                    places.map_or(threads.to_owned(), |places| format!("{threads}, entered at {places}"));
+                self.called_off.push(CalledOff { culprits, at: at.unwrap_or(self.last_timestamp), seconds });
+            }
             Line::Damaged => self.log.damaged.push(number),
             Line::Detail(id, detail) => self.add_detail(id, detail),
             Line::Summary(id, summary) => self.add_summary(id, &summary),
@@ -161,6 +166,11 @@ impl Reader {
             used = pause.heap.after;
             log.duration = pause.at;
             log.pauses.push(pause);
+        }
+        for stop in take(&mut self.called_off) {
+            let at = (stop.at + shift).max(0.0);
+            log.duration = log.duration.max(at);
+            log.called_off.push(CalledOff { at, ..stop });
         }
     }
 

@@ -107,6 +107,17 @@ fn extreme_figures_still_give_a_page() {
 }
 
 #[test]
+fn stops_that_were_called_off_count_as_pauses() {
+    // The first is as the first release wrote it.
+    let page = page(
+        "[1s][gc] collection called off: no safepoint reached in 2s by [\"old\"]; call `m.safepoint()`\n\
+         [5s][gc] collection called off: no safepoint reached in 999.000ms by [\"w\"]; entered at a.rs:3:9; call it\n\
+         [10s][gc] GC(0) Pause Young (Allocation Failure) 8M->3M(29M) 1.0ms\n",
+    );
+    ["Called off", "entered at a.rs:3:9", "2.00 s"].iter().for_each(|text| assert_has(&page, text));
+}
+
+#[test]
 fn names_from_the_log_stay_text() {
     let log = "[1s][gc,phases] GC(0) Reaching safepoint, slowest \"<img src=x>\x1b[2J\" 90.0ms\n\
                [1s][gc] GC(0) Pause Young (</td><script>) 8M->3M(29M) 91.0ms\n";

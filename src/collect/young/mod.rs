@@ -70,6 +70,7 @@ impl Collector {
         let young = condemned.len();
         self.cycle.condemn(spaces, &mut self.ledger, orders.evacuation, &mut condemned);
         let (young, old) = condemned.split_at(young);
+        assert!(old.is_empty() || pause.rescans_settled_roots, "any root may point into an old region");
         let footprint_limit = orders.footprint_limit.saturating_add(old.len() * REGION);
         let scene = Scene::new(spaces, self.ledger.cards.list(), YoungOrders { footprint_limit, ..orders });
         let (is_marking, dirty) = (self.cycle.is_marking(), self.ledger.cards.list().len() * CARD);
@@ -78,7 +79,7 @@ impl Collector {
         let recruit = || unsafe { Scavenger::new(&scene, is_marking) };
         let mut scavenger = recruit();
         scavenger.queue_cards();
-        let roots_owned = pause.roots.iter().map(|roots| scavenger.scan_roots(roots.stack)).sum();
+        let roots_owned = scavenger.scan_roots(pause, &self.ledger.written_blocks);
         let root_time = pause.end_phase("Scan roots");
 
         let was_late = mem::take(&mut self.gang.was_late);

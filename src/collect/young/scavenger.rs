@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::copy::{ARRAYS, Buffer, LANES, Lane, SURVIVOR};
 use super::{Ages, YoungOrders, survivor};
+use crate::collect::Pause;
 use crate::collect::ephemerons::{EphemeronTracer, Ephemerons};
 use crate::collect::old::Incoming;
 use crate::collect::parallel::{Worker, older_half};
@@ -17,8 +18,8 @@ use crate::collect::vtable::{STRIDE, Vtable, narrow};
 use crate::object::{Ephemeron, Object, Scanner};
 use crate::os::{Address, Span};
 use crate::remset::{Card, CellsSeen};
-use crate::roots::RootStack;
-use crate::space::{CARD, Dynamic, OpenRegion, Spaces, State};
+use crate::roots::{Rescan, RootStack};
+use crate::space::{CARD, OpenRegion, Spaces, State};
 use crate::sync::Mutex;
 use crate::trace::{Shape, Trace, Tracer};
 
@@ -145,14 +146,13 @@ impl<'a> Scavenger<'a> {
     }
 
     /// Returns the bytes that the roots own off-heap.
-    pub(super) fn scan_roots(&mut self, stack: &RootStack) -> usize {
+    pub(super) fn scan_roots(&mut self, pause: &Pause<'_>, written_blocks: &[usize]) -> usize {
         self.unit_is_old = false;
         let interest = self.interest;
-        let watcher = &mut |target: &mut Address| self.edge(target, None);
-        let mut visitor = Dynamic::only(interest, watcher);
-        // SAFETY: the world is stopped.
-        unsafe { stack.scan(&mut visitor) }
-        visitor.owned
+        let edge = &mut |target: &mut Address| self.edge(target, None);
+        let mut rescan = Rescan::new(written_blocks, pause.rescans_settled_roots, interest, edge);
+        // SAFETY: the world is stopped, and the globals are among its roots.
+        unsafe { RootStack::scan_changes(pause.roots.iter().map(|roots| roots.stack), &mut rescan) }
     }
 
     pub(super) fn queue_cards(&mut self) {

@@ -93,7 +93,7 @@ impl Profiler {
         // SAFETY: no collection runs while this thread is inside, and the lock keeps other threads out.
         let AllocationSamples(samples) = unsafe {
             let root = samples.get_or_insert_with(|| SharedRoot::new(globals, AllocationSamples::default()));
-            &mut *root.value(globals)
+            &mut *root.value_mut(globals)
         };
         if samples.len() >= LEAST_WORTH_PRUNING.max(*left_by_pruning * 2) {
             samples.retain(Sample::is_alive);

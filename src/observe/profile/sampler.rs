@@ -43,7 +43,8 @@ impl Sampler {
     /// Counts what was.
     #[inline]
     pub fn pass(&mut self, bytes: usize) {
-        self.heap_bytes_left -= bytes;
+        // In a nested `enter`, two mutators may each have been shown the whole allowance.
+        self.heap_bytes_left = self.heap_bytes_left.saturating_sub(bytes);
     }
 
     /// Counts an allocation in the heap, and returns whether it was chosen.

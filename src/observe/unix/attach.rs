@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 
 use super::process;
 use super::registry::{ATTACHABLE, Entry};
+use crate::background::between_forks;
 use crate::collect::Live;
 use crate::observe::sink::naming;
 use crate::observe::{Histogram, NewFile, write_dump};
@@ -71,7 +72,7 @@ fn serve(mut client: &UnixStream) -> io::Result<()> {
 
     // The work has its own thread, so that no pause ever waits for the client.
     let (sender, answered) = mpsc::channel();
-    spawn(move || _ = sender.send(answer(&request)))?;
+    spawn(move || _ = sender.send(between_forks(|| answer(&request))))?;
     let answer = loop {
         match answered.recv_timeout(HEARTBEAT) {
             Ok(answer) => break answer,

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::perf_file::{Layout, PerfFile, Slot, Units};
 use super::process;
 use super::registry::COUNTED;
+use crate::background::between_forks;
 use crate::observe::stats::Totals;
 use crate::observe::{Record, Usages};
 
@@ -58,10 +59,13 @@ const SUMS: [Counter<Part, usize>; 14] = [
     ("tenure.heaps", Units::None, |part| part.heaps),
 ];
 
-/// Readers add up the three collectors' times, so the slices of cycles are taken out of the young pauses.
+/// Readers add up the three collectors' times, so the slices of cycles are taken out of the young pauses, and
+/// the stops that were called off are put in.
 const TOTALS: [Counter<Totals, u64>; 14] = [
     ("sun.gc.collector.0.invocations", Units::Events, |all| all.stats.young_collections),
-    ("sun.gc.collector.0.time", Units::Ticks, |all| ticks(all.stats.young_time - all.slice_time)),
+    ("sun.gc.collector.0.time", Units::Ticks, |all| {
+        ticks(all.stats.young_time - all.slice_time + all.stats.called_off_time)
+    }),
     ("sun.gc.collector.1.invocations", Units::Events, |all| all.stats.full_collections),
     ("sun.gc.collector.1.time", Units::Ticks, |all| ticks(all.stats.full_time)),
     ("sun.gc.collector.2.invocations", Units::Events, |all| all.slices),
@@ -82,6 +86,7 @@ fn ticks(time: Duration) -> u64 {
 
 struct Publisher {
     file: PerfFile,
+    process: u32,
     started: Instant,
     totals: Totals,
     /// In the order of [`Part::values`].
@@ -104,6 +109,7 @@ impl Publisher {
         let ages = (0..16).map(|age| (format!("sun.gc.generation.0.agetable.bytes.{age:02}"), Units::Bytes));
         let sums = SUMS.iter().map(|&(name, units, _)| (name.to_owned(), units)).chain(ages);
         let publisher = Publisher {
+            process: std::process::id(),
             started: Instant::now(),
             totals: Totals::new(0),
             sums: sums.map(|(name, units)| (layout.number(&name, units, 0), 0)).collect(),
@@ -125,12 +131,21 @@ impl Publisher {
         }
     }
 
-    fn count(&mut self, record: &Record) {
-        self.totals.add(record);
-        self.totals.stats.last_pause = record.pause;
+    fn publish_totals(&mut self, last_pause: Duration) {
+        self.totals.stats.last_pause = last_pause;
         for (&slot, (_, _, read)) in self.total_slots.iter().zip(TOTALS) {
             self.file.set(slot, read(&self.totals));
         }
+    }
+
+    /// A forked child has its parent's file mapped, and must leave that alone.
+    fn is_ours(&self) -> bool {
+        self.process == std::process::id()
+    }
+
+    fn count(&mut self, record: &Record) {
+        self.totals.add(record);
+        self.publish_totals(record.pause);
         self.file.set(self.tenuring_threshold, record.tenuring_threshold.into());
         self.file.set_text(self.cycle_step, record.cycle_step.map_or("", |step| step.name()));
         self.file.set_text(self.last_cause, record.cause.name());
@@ -140,15 +155,19 @@ impl Publisher {
 fn sample_for_ever() {
     loop {
         thread::sleep(SAMPLE_INTERVAL);
-        with_publisher(|publisher| publisher.file.set(publisher.uptime, ticks(publisher.started.elapsed())));
-        for heap in COUNTED.entries().values() {
-            heap.with(Duration::ZERO, |heap| heap.refresh_counters());
-        }
+        between_forks(|| {
+            with_publisher(|publisher| {
+                publisher.file.set(publisher.uptime, ticks(publisher.started.elapsed()))
+            });
+            for heap in COUNTED.entries().values() {
+                heap.with(Duration::ZERO, |heap| heap.refresh_counters());
+            }
+        });
     }
 }
 
 fn with_publisher(update: impl FnOnce(&mut Publisher)) {
-    PUBLISHER.lock().as_mut().map(update);
+    PUBLISHER.lock().as_mut().filter(|publisher| publisher.is_ours()).map(update);
 }
 
 /// One heap's presence in the counters.
@@ -161,7 +180,8 @@ impl Counters {
     pub fn new(flags: &str, max_size: usize, spaces: Usages, tenuring_threshold: u8) -> io::Result<Counters> {
         let mut guard = PUBLISHER.lock();
         let publisher = match &mut *guard {
-            Some(publisher) => publisher,
+            Some(publisher) if publisher.is_ours() => publisher,
+            Some(_) => return Err(io::Error::other("this process was forked from one that publishes them")),
             empty => empty.insert(Publisher::start(flags)?),
         };
         let part = Part { heaps: 1, max_size, spaces, ..Part::default() };
@@ -172,6 +192,13 @@ impl Counters {
 
     pub fn count(&self, record: &Record) {
         with_publisher(|publisher| publisher.count(record));
+    }
+
+    pub fn count_called_off(&self, waited: Duration) {
+        with_publisher(|publisher| {
+            publisher.totals.add_called_off(waited);
+            publisher.publish_totals(waited);
+        });
     }
 
     pub fn refresh(&self, spaces: Usages, ages: [usize; 16], allocated: u64) {

@@ -8,7 +8,7 @@ use std::thread;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use tenure::{Gc, GcAtomic, GcMutex, Global, Heap, Mutator, Share, Trace};
+use tenure::{Gc, GcAtomic, GcMap, GcMutex, GcRwLock, Global, Heap, Mutator, Share, Trace};
 
 use super::graph::{Destructors, Token};
 use super::machine::Machine;
@@ -61,6 +61,15 @@ enum Errand {
     HandOver {
         from: usize,
     },
+    /// Enters it in the register, whose lock is in a root, and looks up another.
+    Register {
+        from: usize,
+    },
+    /// Wraps one in a nested `enter`, which asks for a collection while the outer one holds a bare pointer.
+    Nest {
+        from: usize,
+        to: usize,
+    },
     Block,
     /// Unwinds out of `enter`, through a root and a held lock.
     Panic,
@@ -73,6 +82,8 @@ fn errand() -> impl Strategy<Value = Errand> {
         8 => (hole(), hole()).prop_map(|(from, to)| Errand::Move { from, to }),
         3 => hole().prop_map(|from| Errand::Shelve { from }),
         3 => hole().prop_map(|from| Errand::HandOver { from }),
+        4 => hole().prop_map(|from| Errand::Register { from }),
+        2 => (hole(), hole()).prop_map(|(from, to)| Errand::Nest { from, to }),
         3 => Just(Errand::Block),
         1 => Just(Errand::Panic),
     ]
@@ -84,6 +95,7 @@ struct Planned;
 struct Town {
     heap: Heap,
     office: Global<Gc<'static, Office<'static>>>,
+    register: Global<GcRwLock<GcMap<'static, Gc<'static, str>, Gc<'static, Parcel<'static>>>>>,
     handed_over: Mutex<Option<Global<Gc<'static, Parcel<'static>>>>>,
 }
 
@@ -94,7 +106,8 @@ impl Town {
             let off_heap = (0..PIGEONHOLES).map(|_| GcAtomic::default()).collect();
             m.global(Gc::new(m, Office { in_heap, off_heap, shelf: GcMutex::default() }))
         });
-        Self { heap, office, handed_over: Mutex::default() }
+        let register = heap.enter(|m| m.global(GcRwLock::new(GcMap::<Gc<str>, Gc<Parcel>>::new())));
+        Self { heap, office, register, handed_over: Mutex::default() }
     }
 
     /// The life of one thread.
@@ -142,6 +155,28 @@ impl Town {
                 check(theirs.get(m));
                 m.blocking(|| drop(theirs));
             }
+            Errand::Register { from } => {
+                let (register, parcel) = (self.register.borrow(m), peek(from)?);
+                let entries = register.write(m);
+                entries.insert(m, parcel.label, parcel);
+                if entries.len() > 12 {
+                    entries.pop_first();
+                    entries.shrink_to_fit(m);
+                }
+                drop(entries);
+                for (label, &parcel) in register.read(m).iter() {
+                    assert_eq!(*label, parcel.label);
+                    check(parcel);
+                }
+            }
+            Errand::Nest { from, to } => {
+                let bare = peek(from);
+                self.heap.enter(|inner| {
+                    self.run_errand(inner, &Errand::Wrap { from, to }, parcels);
+                    inner.collect_minor();
+                });
+                bare.into_iter().for_each(check);
+            }
             Errand::Block => m.blocking(thread::yield_now),
             Errand::Panic => {
                 let _held = (m.root(peek(0)), office.shelf.lock(m));
@@ -158,10 +193,12 @@ fn threads_that_come_and_go_agree_with_their_models() {
     // The short timeout has some stops called off.
     let patience = prop_oneof![Just(""), Just("-XX:SafepointTimeoutDelay=1")];
     let life = vec((program::any_step(), errand()), 0..50);
-    let cases = (program::flags(collectors), patience, vec(vec(life, 2), THREADS));
+    // The verifier reads the roots of resting threads, so some runs do without it.
+    let checks = prop_oneof![2 => Just("-XX:+VerifyBeforeGC -XX:+VerifyAfterGC"), 1 => Just("")];
+    let cases = (program::flags(collectors), patience, checks, vec(vec(life, 2), THREADS));
     for seed in super::seeds(6) {
-        super::run_case(seed, &cases, |(flags, patience, lanes)| {
-            let flags = format!("{flags} {patience} -XX:+VerifyBeforeGC -XX:+VerifyAfterGC");
+        super::run_case(seed, &cases, |(flags, patience, checks, lanes)| {
+            let flags = format!("{flags} {patience} {checks}");
             let (town, destructors) = (Town::new(super::heap(seed, &flags)), Mutex::new(Vec::new()));
             // In each lane, a new thread starts when the last has gone.
             let run_lane = |lane: &[Vec<_>]| {

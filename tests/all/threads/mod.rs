@@ -1,7 +1,12 @@
 //! Many threads on one heap.
 
+mod fork;
+mod helpers;
 mod locks;
+mod nested;
 mod probe;
+mod settled;
+mod stalls;
 
 use crate::fixtures::*;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -105,7 +110,7 @@ fn a_panic_inside_blocking_returns_to_the_heap() {
         heap.enter(|m| {
             let root = m.root(Link::new(m, 7, None));
             assert_eq!(panic_message(|| m.blocking(|| panic!("outside"))), "outside");
-            panic_message(|| heap.enter(|_| {}));
+            panic_message(|| heap_with("").enter(|_| {}));
             after_each_move(m, |m| assert_eq!(root.get(m).value, 7));
         });
     });
