@@ -23,6 +23,8 @@ from results import SUBJECT, UNSUPPORTED, Outcome, Sample, print_outcome, print_
 
 RESULT = re.compile(r"checksum=(\w+) seconds=([\d.]+) max_step_ms=([\d.]+)")
 WRONG = "WRONG CHECKSUM"
+# The largest heap is then 3 TiB, so anything more is a slip of the hand.
+LARGEST_HEAP_SCALE = 1000
 
 
 class Case(NamedTuple):
@@ -98,11 +100,12 @@ def variant(text: str) -> tuple[str, str]:
 def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--size", default="default", choices=["small", "default", "large"])
+    add("--size", default="default", choices=["small", "default", "large", "steady"])
     add("--seed", default="1", help="one that expected.tsv lists")
     add("--workloads", nargs="+", metavar="NAME")
     add("--impls", nargs="*", default=HEADLINE, choices=[*PEERS, "all"], metavar="NAME", help="%(choices)s")
     add("--variant", action="append", default=[], type=variant, metavar="NAME=FLAGS", help="tenure as a peer")
+    add("--heap-scale", type=float, default=1, help="multiplies heap_mb, which is 3 times the live data")
     add("--no-heap-mb", action="store_true", help="let tenure size its own heap")
     add("--pause-ms", type=int, default=2, help="the pause goal of java-g1-pause")
     program = parser.add_mutually_exclusive_group()
@@ -120,6 +123,8 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
     args = parser.parse_args()
     if min(args.rounds, args.pause_ms, args.timeout) <= 0:
         parser.error("--rounds, --pause-ms and --timeout must be above 0")
+    if not 0 < args.heap_scale <= LARGEST_HEAP_SCALE:
+        parser.error(f"--heap-scale must be above 0, and at most {LARGEST_HEAP_SCALE}")
     if args.save and (args.save.suffix.lower() not in (".json", ".tsv") or not args.save.parent.is_dir()):
         parser.error("--save takes a .json or .tsv file in a directory that exists")
     if len(dict(args.variant)) < len(args.variant):
@@ -130,16 +135,17 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
 
     with (HERE / "expected.tsv").open(newline="") as file:
         cases = [Case(**row) for row in csv.DictReader(file, delimiter="\t")]
+    cases = [case._replace(heap_mb=str(max(1, int(int(case.heap_mb) * args.heap_scale)))) for case in cases]
     known = {case.workload: case for case in cases if (case.size, case.seed) == (args.size, args.seed)}
     if not known:
         parser.error(f"expected.tsv has no seed {args.seed!r} at size {args.size}")
     if unknown := set(args.workloads or []) - set(known):
-        parser.error(f"no workload is called {min(unknown)!r}; there are {', '.join(known)}")
+        parser.error(f"size {args.size} has no workload {min(unknown)!r}, only {', '.join(known)}")
     return args, [known[name] for name in args.workloads or known]
 
 
 def settings(args: argparse.Namespace) -> dict[str, object]:
-    kept = ["size", "seed", "rounds", "tenure_options", "no_heap_mb", "lto", "pause_ms"]
+    kept = ["size", "seed", "rounds", "tenure_options", "heap_scale", "no_heap_mb", "lto", "pause_ms"]
     machine = {"system": platform.system(), "architecture": platform.machine(), "cores": os.cpu_count()}
     return {name: getattr(args, name) for name in kept} | machine
 

@@ -55,7 +55,7 @@ fn retire_pair<'gc>(m: &'gc Mutator, nodes: &Nodes<'gc>, next_id: usize, rng: &m
 }
 
 pub fn run(heap: &Heap, meter: &mut Meter, size: Size, seed: u64) -> u64 {
-    let (n, steps) = (size.pick([10_000, 400_000, 4_000_000]), size.pick([50_000, 1_500_000, 15_000_000]));
+    let (n, steps) = (size.pick([10_000, 400_000, 4_000_000]), size.steps([50_000, 1_500_000, 15_000_000]));
     let (mut rng, mut h) = (Rng(seed), 0);
     heap.enter(|m| {
         let mut nodes = m.root(random_graph(m, n, &mut rng));

@@ -102,7 +102,7 @@ fn skewed_key(rng: &mut Rng, n: usize) -> u64 {
 }
 
 pub fn run(heap: &Heap, meter: &mut Meter, size: Size, seed: u64) -> u64 {
-    let (n, steps) = (size.pick([10_000, 400_000, 4_000_000]), size.pick([150_000, 4_000_000, 40_000_000]));
+    let (n, steps) = (size.pick([10_000, 400_000, 4_000_000]), size.steps([150_000, 4_000_000, 40_000_000]));
     let (mut rng, mut h, mut misses) = (Rng(seed), 0, 0);
     heap.enter(|m| {
         let mut cache = m.root(Cache::new(m, n));

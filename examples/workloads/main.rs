@@ -31,7 +31,7 @@ use meter::Meter;
 use spec::Size;
 
 const USAGE: &str =
-    "usage: workloads <trees|gcbench|splay|lru|graph|pmap|threads> <small|default|large> [seed]";
+    "usage: workloads <trees|gcbench|splay|lru|graph|pmap|threads> <small|default|large|steady> [seed]";
 
 /// Takes the size and the seed, and returns the checksum.
 type Workload = fn(&Heap, &mut Meter, Size, u64) -> u64;
@@ -56,6 +56,9 @@ impl Job {
             _ => return Err(format!("no workload is called {name:?}\n{USAGE}")),
         };
         let size = Size::named(size).ok_or_else(|| format!("no size is called {size:?}\n{USAGE}"))?;
+        if size == Size::Steady && !["splay", "lru", "graph", "pmap"].contains(&name) {
+            return Err(format!("{name} has no steady size: only splay, lru, graph and pmap do"));
+        }
         let seed = seed.parse().map_err(|_| format!("the seed {seed:?} is not an unsigned 64-bit number"))?;
         Ok(Self { workload, size, seed })
     }

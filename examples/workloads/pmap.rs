@@ -88,7 +88,7 @@ fn shape(map: Map) -> u64 {
 }
 
 pub fn run(heap: &Heap, meter: &mut Meter, size: Size, seed: u64) -> u64 {
-    let (n, steps) = (size.pick([10_000, 1_000_000, 10_000_000]), size.pick([20_000, 600_000, 6_000_000]));
+    let (n, steps) = (size.pick([10_000, 1_000_000, 10_000_000]), size.steps([20_000, 600_000, 6_000_000]));
     let (mut rng, mut h) = (Rng(seed), 0);
     heap.enter(|m| {
         let first = span(m, 0, n as u64);

@@ -12,11 +12,13 @@ pub fn tree_batch(depth: usize) -> usize {
     (8192 >> depth).max(1)
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Size {
     Small,
     Default,
     Large,
+    /// The live data of `Small`, for a hundred times as long.
+    Steady,
 }
 
 impl Size {
@@ -25,13 +27,19 @@ impl Size {
             "small" => Some(Self::Small),
             "default" => Some(Self::Default),
             "large" => Some(Self::Large),
+            "steady" => Some(Self::Steady),
             _ => None,
         }
     }
 
     /// Chooses among a parameter's small, default and large values.
     pub fn pick(self, values: [usize; 3]) -> usize {
-        values[self as usize]
+        values[if self == Self::Steady { Self::Small } else { self } as usize]
+    }
+
+    /// The same for the number of steps.
+    pub fn steps(self, values: [usize; 3]) -> usize {
+        self.pick(values) * if self == Self::Steady { 100 } else { 1 }
     }
 }
 

@@ -120,7 +120,7 @@ fn shape(tree: Tree) -> u64 {
 }
 
 pub fn run(heap: &Heap, meter: &mut Meter, size: Size, seed: u64) -> u64 {
-    let (n, steps) = (size.pick([4_000, 100_000, 1_000_000]), size.pick([16_000, 300_000, 3_000_000]));
+    let (n, steps) = (size.pick([4_000, 100_000, 1_000_000]), size.steps([16_000, 300_000, 3_000_000]));
     // `stale` trails `fresh` by `n` keys, so it always yields the oldest in the tree.
     let (mut fresh, mut stale, mut h) = (Rng(seed), Rng(seed), 0);
     heap.enter(|m| {

@@ -61,6 +61,7 @@ fn bad_input_is_named_in_the_error() {
     let job = |name, size, seed| Job::parse(name, size, seed).err().unwrap();
     assert!(job("tree", "small", "1").contains("\"tree\""));
     assert!(job("trees", "huge", "1").contains("\"huge\""));
+    assert!(job("trees", "steady", "1").contains("no steady size"));
     assert!(job("trees", "small", "-1").contains("\"-1\""));
     assert!(settings("64m").unwrap_err().contains("HEAP_MB"));
 }

@@ -14,7 +14,7 @@ public final class Workloads {
     static Object sink;
 
     public static void main(String[] args) throws InterruptedException {
-        int size = args.length < 2 ? -1 : Arrays.asList("small", "default", "large").indexOf(args[1]);
+        int size = args.length < 2 ? -1 : Arrays.asList("small", "default", "large", "steady").indexOf(args[1]);
         if (size < 0 || args.length > 3) {
             usage();
         }
@@ -25,13 +25,14 @@ public final class Workloads {
             case "trees" -> Trees.run(pick(size, 14, 20, 23), meter);
             case "gcbench" -> GcBench.run(pick(size, 13, 19, 22), seed, meter);
             case "splay" -> new Splay(seed).run(
-                    pick(size, 4_000, 100_000, 1_000_000), pick(size, 16_000, 300_000, 3_000_000), meter);
-            case "lru" -> new Lru(pick(size, 10_000, 400_000, 4_000_000), seed).run(
-                    pick(size, 150_000, 4_000_000, 40_000_000), meter);
-            case "graph" -> new Graph(pick(size, 10_000, 400_000, 4_000_000), seed).run(
-                    pick(size, 50_000, 1_500_000, 15_000_000), meter);
-            case "pmap" -> new Pmap(pick(size, 10_000, 1_000_000, 10_000_000), seed).run(
-                    pick(size, 20_000, 600_000, 6_000_000), meter);
+                    pick(size, 4_000, 100_000, 1_000_000, 4_000),
+                    pick(size, 16_000, 300_000, 3_000_000, 1_600_000), meter);
+            case "lru" -> new Lru(pick(size, 10_000, 400_000, 4_000_000, 10_000), seed).run(
+                    pick(size, 150_000, 4_000_000, 40_000_000, 15_000_000), meter);
+            case "graph" -> new Graph(pick(size, 10_000, 400_000, 4_000_000, 10_000), seed).run(
+                    pick(size, 50_000, 1_500_000, 15_000_000, 5_000_000), meter);
+            case "pmap" -> new Pmap(pick(size, 10_000, 1_000_000, 10_000_000, 10_000), seed).run(
+                    pick(size, 20_000, 600_000, 6_000_000, 2_000_000), meter);
             case "threads" -> Threads.run(
                     pick(size, 256, 8_192, 81_920), pick(size, 8_000, 600_000, 6_000_000), seed, meter);
             default -> usage();
@@ -42,13 +43,14 @@ public final class Workloads {
     }
 
     static long usage() {
-        System.err.println("usage: Workloads <workload> <small|default|large> [seed]");
+        System.err.println("usage: Workloads <workload> <small|default|large|steady> [seed]");
         System.exit(2);
         return 0;
     }
 
+    /** Only some workloads have the last size. */
     static int pick(int size, int... values) {
-        return values[size];
+        return size < values.length ? values[size] : (int) usage();
     }
 
     static long fold(long h, long x) {

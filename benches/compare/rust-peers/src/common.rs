@@ -19,6 +19,18 @@ pub enum Workload {
 
 impl Workload {
     pub fn new(name: &str, size: &str) -> Option<Self> {
+        if size == "steady" {
+            let mut workload = Self::new(name, "small")?;
+            let (Self::Splay { steps, .. }
+            | Self::Lru { steps, .. }
+            | Self::Graph { steps, .. }
+            | Self::Pmap { steps, .. }) = &mut workload
+            else {
+                return None;
+            };
+            *steps *= 100;
+            return Some(workload);
+        }
         let i = ["small", "default", "large"].iter().position(|s| *s == size)?;
         Some(match name {
             "trees" => Self::Trees { depth: [14, 20, 23][i] },

@@ -13,7 +13,7 @@ use common::{Meter, Workload};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn usage() -> ! {
-    eprintln!("usage: rust-peers <peer> <workload> <small|default|large> [seed]");
+    eprintln!("usage: rust-peers <peer> <workload> <small|default|large|steady> [seed]");
     exit(2)
 }
 
