@@ -54,7 +54,8 @@ impl Hints {
         // SAFETY: these are only bounds.
         let bounds = unsafe { Object::at(span.start)..Object::at(span.end) };
         let moved: Vec<_> = self.old.range(bounds).map(|(&object, &bytes)| (object, bytes)).collect();
-        for (object, bytes) in moved.into_iter().filter(|&(object, _)| survivor(object) != Some(object)) {
+        let stays = |object| survivor(object) == Some(object) && !State::of(object).is_young();
+        for (object, bytes) in moved.into_iter().filter(|&(object, _)| !stays(object)) {
             self.old.remove(&object);
             self.old_total -= bytes as u128;
             survivor(object).inspect(|&copy| self.add(copy, bytes));

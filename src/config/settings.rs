@@ -26,6 +26,8 @@ pub(crate) struct Settings {
     /// `None` also when a young size overrides it.
     pub new_ratio: Option<usize>,
     pub survivor_ratio: usize,
+    /// No flag speaks of the young generation's size or of its division.
+    pub is_young_left_open: bool,
     pub max_tenuring_threshold: Option<u8>,
     pub target_survivor_ratio: u8,
     pub pretenure_size_threshold: Option<usize>,

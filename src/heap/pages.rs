@@ -33,6 +33,11 @@ impl PageKeeper {
         // The unused ends of large objects' runs count as resident, but are not.
         let untouched = old.spanned - old.footprint;
         let overflow = self.young_peak.saturating_sub(young);
-        Residency { wanted: old.spanned + headroom + young + overflow, most: max_size + untouched + overflow }
+        let planned = plan.heap + untouched;
+        Residency {
+            planned,
+            wanted: old.spanned + headroom + young + overflow,
+            most: max_size + untouched + overflow,
+        }
     }
 }

@@ -102,7 +102,7 @@ impl Driver {
 
         // The phases.
         self.verify(pause, settings.verify_before_gc, "before a collection");
-        let full = self.start_on_old(heap, pause, old_action);
+        let full = self.start_on_old(pause, old_action);
         if let Some(full) = &full {
             orders = self.policy.finish_full(orders, full);
         }
@@ -168,20 +168,12 @@ impl Driver {
     }
 
     /// What comes before the young collection.
-    fn start_on_old(
-        &mut self,
-        heap: &Shared,
-        pause: &mut Pause<'_>,
-        action: OldAction,
-    ) -> Option<FullResult> {
+    fn start_on_old(&mut self, pause: &mut Pause<'_>, action: OldAction) -> Option<FullResult> {
         match action {
             OldAction::Continue => {}
             OldAction::StartCycle => self.collector.begin_cycle(pause),
             OldAction::CancelCycle => self.collector.cancel_cycle(pause),
-            OldAction::Collect(compaction) => {
-                let (room, recent) = (heap.config.settings().max_size, self.policy.recently_promoted());
-                return Some(self.collector.collect_old(pause, compaction, room, recent));
-            }
+            OldAction::Collect(orders) => return Some(self.collector.collect_old(pause, orders)),
         }
         None
     }

@@ -41,11 +41,18 @@ impl Mutator {
         State::at(position).is_young()
     }
 
+    /// In a small heap, most calls end at this test, which therefore has a function without a frame to itself.
     #[inline(never)]
     fn remember_pointer(&self, position: usize, target: Object) {
         let holder = State::at(position);
-        let is_unmarked = || self.store_filter.is_marking() && !target.is_marked();
-        if !holder.is_young() && (State::of(target).has(State::WATCHED) || is_unmarked()) {
+        if !holder.is_young() {
+            self.remember_old_pointer(position, target, holder);
+        }
+    }
+
+    #[inline(never)]
+    fn remember_old_pointer(&self, position: usize, target: Object, holder: State) {
+        if State::of(target).has(State::WATCHED) || (self.store_filter.is_marking() && !target.is_marked()) {
             self.log_write(position, holder);
         }
     }

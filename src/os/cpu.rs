@@ -4,6 +4,10 @@ use std::sync::LazyLock;
 
 use super::Address;
 
+/// How far a pass that takes some nanoseconds for each line of memory should ask ahead, to hide a miss. The
+/// processor's own prefetching stops at the end of each small page.
+pub const AHEAD: usize = 1 << 10;
+
 /// Starts loading the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch(address: Address) {

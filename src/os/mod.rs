@@ -10,7 +10,7 @@ pub mod sanitizer;
 mod stack;
 
 pub use address::{Address, Span, WORD};
-pub use cpu::{BitCounter, core_cache_size, prefetch, stay_in_background};
+pub use cpu::{AHEAD, BitCounter, core_cache_size, prefetch, stay_in_background};
 pub use fork::{ThreadMark, on_fork};
 pub use mapping::{ADDRESS_BITS, HUGE_PAGE, Mapping, page_size};
 #[cfg(unix)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Occupancy, Plan, Policy, promotion};
-use crate::collect::{Compaction, CyclePhase, YoungOrders};
+use crate::collect::{Compaction, CyclePhase, FullOrders, YoungOrders};
 use crate::config::OldCollector;
 use crate::observe::Cause;
 use crate::space::REGION;
@@ -46,7 +46,7 @@ pub(crate) enum OldAction {
     Continue,
     StartCycle,
     CancelCycle,
-    Collect(Compaction),
+    Collect(FullOrders),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +62,7 @@ impl Policy {
         self.ran_before_pause = (request == Request::Due).then_some(signals.running);
         self.shortage = signals.shortage;
         let (cause, old) = match self.full_cause(request, now, signals) {
-            Some(cause) => (cause, OldAction::Collect(self.compaction(cause, signals))),
+            Some(cause) => (cause, OldAction::Collect(self.full_orders(cause, signals))),
             None => (self.young_cause(request, now, signals), self.cycle_action(request, now, signals)),
         };
         // A collection that only the clock asked for must not make objects old before their time.
@@ -74,6 +74,7 @@ impl Policy {
         }
         let young = YoungOrders {
             tenuring_threshold: self.plan.tenuring_threshold,
+            survivor_capacity: self.survivor_capacity(),
             ages,
             // Regions come whole, and each of the copier's buffers may have begun one.
             footprint_limit: self.plan.old_limit + 4 * REGION,
@@ -169,13 +170,24 @@ impl Policy {
             || self.full_is_due(now).is_some()
     }
 
-    fn compaction(&self, cause: Cause, signals: Signals) -> Compaction {
-        match cause {
+    fn full_orders(&self, cause: Cause, signals: Signals) -> FullOrders {
+        let compaction = match cause {
             _ if self.settings.full_gc_a_lot => Compaction::Everything,
             Cause::AllocationFailure | Cause::OffHeapPressure if !signals.is_out_of_room => {
                 Compaction::IfWorthwhile
             }
             _ => Compaction::Thorough,
+        };
+        let may_demote = compaction == Compaction::IfWorthwhile
+            && self.may_enlarge_survivors()
+            && self.settings.max_tenuring_threshold.is_none();
+        let (large, room) = (self.affordable_young(), self.room_without_old());
+        FullOrders {
+            compaction,
+            room: self.settings.max_size,
+            // About what was promoted while a large Eden would have filled.
+            recent: self.promoted_out_of(large),
+            demote_below: if may_demote { self.survivors.worth_demoting(large, room) } else { 0 },
         }
     }
 

@@ -10,6 +10,7 @@ mod pacing;
 mod promotion;
 mod sizing;
 mod slices;
+mod survivors;
 mod tenuring;
 #[cfg(test)]
 mod tests;
@@ -28,10 +29,11 @@ use self::overhead::OverheadLimit;
 use self::pacing::Pacer;
 use self::promotion::PaddedAverage;
 use self::slices::CopyingSpeed;
+use self::survivors::SurvivorSizer;
 use self::tenuring::PromptPromotion;
 use self::young_sizer::YoungSizer;
 use crate::collect::{Ages, Census, CyclePhase, FullResult, YoungOrders, YoungResult};
-use crate::config::{Settings, split_young};
+use crate::config::{GRAIN, Settings, split_young};
 use crate::error::OutOfMemory;
 use crate::observe::Cause;
 use crate::space::OldUsage;
@@ -80,7 +82,9 @@ pub(crate) struct Plan {
     pub survivor: usize,
     /// The old generation is collected when it holds more.
     pub old_capacity: usize,
-    /// What the maximum heap size leaves for it.
+    /// What both generations together may come to by then.
+    pub heap: usize,
+    /// What the maximum heap size leaves for the old one.
     pub old_limit: usize,
     pub tenuring_threshold: u8,
     pub desired_survivor_size: usize,
@@ -93,15 +97,19 @@ pub(crate) struct Plan {
 pub(crate) struct Policy {
     settings: Settings,
     pub plan: Plan,
-    /// Before the limit is applied.
+    /// Before the limit is applied, and with what is lent to the young generation.
     old_capacity: usize,
+    lent: usize,
+    old_live: usize,
+    survivors: SurvivorSizer,
+    survivor_share: f64,
     /// What the last marking found, and what the old generation held once that was swept.
     live: usize,
     used_after_marking: usize,
     /// What the old generation may have beyond its share, for the ends of regions that nothing fits.
     unusable: usize,
-    /// Of the bytes in Eden, by the last young collection.
-    promoted_share: f64,
+    /// Otherwise what the last young collection promoted may have been for the sake of dead old objects.
+    has_promoted_since_marking: bool,
     allocated_since_ageing: usize,
     young_sizer: YoungSizer,
     promoted: PaddedAverage,
@@ -124,10 +132,14 @@ impl Policy {
             settings: settings.clone(),
             plan: Plan { old_off_heap_limit: OFF_HEAP_HEADROOM, ..Plan::default() },
             old_capacity: sizing::initial_old_capacity(settings),
+            lent: 0,
+            old_live: 0,
+            survivors: SurvivorSizer::default(),
+            survivor_share: 0.0,
             live: 0,
             used_after_marking: 0,
             unusable: 0,
-            promoted_share: 0.0,
+            has_promoted_since_marking: false,
             allocated_since_ageing: 0,
             young_sizer: YoungSizer::new(cache_size),
             promoted: PaddedAverage::default(),
@@ -144,7 +156,7 @@ impl Policy {
         policy.plan.tenuring_threshold = policy.max_tenuring_threshold();
         let cards = policy.pause_goal().div_duration_f64(GOAL_PER_CARD) as usize;
         policy.plan.dirty_card_limit = if policy.is_sliced() { cards.max(FEWEST_CARDS) } else { usize::MAX };
-        policy.resize(0);
+        policy.resize(OldUsage::default());
         policy
     }
 
@@ -182,7 +194,8 @@ impl Policy {
         self.housekeeping.after_young(sample.pause, after.old.footprint, after.has_old_destructors);
         self.copying.observe(work, sample);
         if before.eden > self.plan.eden / 2 {
-            self.promoted_share = (promoted as f64 / before.eden as f64).min(1.0);
+            self.survivors.observe(work, before.eden, self.plan.tenuring_threshold);
+            self.has_promoted_since_marking = true;
             self.young_sizer.note_unavoidable(sample, work);
             self.young_sizer.observe(sample, work, self.affordable_young());
             // A mixed pause is longer on purpose.
@@ -193,29 +206,56 @@ impl Policy {
 
         let survived_again = work.promoted[1..].iter().chain(&work.kept[1..]).sum();
         let is_prompt = self.settings.max_tenuring_threshold.is_none()
+            && !self.survivors.keeps_everything()
             && self.prompt.observe(before.survivor, survived_again, self.plan.eden);
+        if is_prompt || (self.survivors.keeps_everything() && !self.young_sizer.is_large()) {
+            self.survivors.give_up();
+        }
         if !self.is_overfilled(after) {
-            self.resize(after.old.footprint);
+            self.resize(after.old);
         }
         self.plan.tenuring_threshold = if is_prompt { 0 } else { self.threshold_by_age(ages) };
     }
 
     fn threshold_by_age(&self, ages: &Ages) -> u8 {
-        tenuring::dynamic_threshold(ages, self.plan.desired_survivor_size, self.max_tenuring_threshold())
+        let by_size = || {
+            tenuring::dynamic_threshold(ages, self.plan.desired_survivor_size, self.max_tenuring_threshold())
+        };
+        self.survivors.threshold().unwrap_or_else(by_size)
     }
 
-    /// With the old generation's headroom, this keeps the heap under 2.5 times what is alive.
+    fn lendable(&self) -> Option<usize> {
+        sizing::lendable(&self.settings, self.old_capacity, self.old_live)
+    }
+
     fn affordable_young(&self) -> usize {
-        (self.live / 8 + (14 << 20)).max(sizing::initial_young_share(&self.settings))
+        sizing::large_young(&self.settings, self.live)
     }
 
-    /// About what was promoted while a large Eden would have filled.
-    pub fn recently_promoted(&self) -> usize {
-        self.promoted_out_of(self.affordable_young())
+    /// Survivors lengthen every pause that copies them.
+    fn may_enlarge_survivors(&self) -> bool {
+        self.settings.is_young_left_open && self.settings.max_pause.is_none()
+    }
+
+    /// The largest young generation, if the old one were empty.
+    fn room_without_old(&self) -> usize {
+        let lendable = sizing::lendable(&self.settings, self.old_capacity, 0);
+        sizing::young_size(&self.settings, lendable.unwrap_or(self.old_capacity), 0, 0)
+    }
+
+    /// While everything is kept, one object that overflowed would undo that.
+    fn survivor_capacity(&self) -> usize {
+        let most =
+            if self.survivors.keeps_everything() { survivors::most_in(self.room_without_old()) } else { 0 };
+        self.plan.survivor.max(most + most / 8)
     }
 
     fn promoted_out_of(&self, allocated: usize) -> usize {
-        (self.promoted_share * allocated as f64) as usize
+        if self.has_promoted_since_marking {
+            (self.survivors.promoted_share * allocated as f64) as usize
+        } else {
+            0
+        }
     }
 
     /// In a cycle, the slice needs the larger part of each pause.
@@ -226,14 +266,19 @@ impl Policy {
     /// How the young collection that ends a full one goes, now that it is known what is alive.
     pub fn finish_full(&mut self, orders: YoungOrders, full: &FullResult) -> YoungOrders {
         self.young_sizer.consider_growing(full.recent_survival);
+        if full.has_demoted {
+            self.young_sizer.grow();
+            self.survivors.demoted(full.young);
+        }
         // Dead old objects may have been all that kept the young ones alive, as in a linked queue. Promoting
         // its few live nodes would start that again.
-        if full.young <= self.plan.desired_survivor_size {
+        if full.has_demoted || full.young <= self.plan.desired_survivor_size {
             self.prompt = PromptPromotion::default();
-            self.plan.tenuring_threshold = self.max_tenuring_threshold();
+            self.plan.tenuring_threshold = self.threshold_by_age(&Ages::default());
         }
         YoungOrders {
             tenuring_threshold: self.plan.tenuring_threshold,
+            survivor_capacity: self.survivor_capacity(),
             footprint_limit: usize::MAX,
             ..orders
         }
@@ -266,7 +311,8 @@ impl Policy {
         // If this earned headroom, more keys would die before the next marking, and so on without bound.
         let leaving = census.live.min(census.cleared_ephemerons.saturating_mul(HELD_PER_EPHEMERON));
         let (live, owned) = (census.live - leaving, census.owned);
-        (self.live, self.used_after_marking, self.promoted_share) = (live, now.old.used, 0.0);
+        (self.live, self.used_after_marking, self.has_promoted_since_marking) = (live, now.old.used, false);
+        self.old_live = live.saturating_sub(now.survivor);
         self.pacer = Pacer::default();
         self.housekeeping.after_marking(now.old.used, found_garbage);
         // Gaps that are too small to use, and what was promoted during a cycle, may take only half the room.
@@ -274,13 +320,30 @@ impl Policy {
         self.old_capacity = (capacity + leaving).max(now.old_taken() + capacity.saturating_sub(live) / 2);
         // Marking costs by live objects, so at least as many off-heap bytes must pay for the next.
         self.plan.old_off_heap_limit = owned.saturating_add(owned.max(live).max(OFF_HEAP_HEADROOM));
-        self.resize(now.old.footprint);
+        self.resize(now.old);
     }
 
-    fn resize(&mut self, old_footprint: usize) {
-        let wanted = self.pacer.throttle(self.young_sizer.wanted(self.affordable_young()));
-        let old_used = old_footprint.saturating_sub(self.unusable);
-        self.set_young_size(sizing::young_size(&self.settings, wanted, self.old_capacity, old_used));
+    fn resize(&mut self, old: OldUsage) {
+        let lendable = self.lendable();
+        let young_within = |room: usize| {
+            let size = self.pacer.throttle(self.young_sizer.wanted(self.affordable_young().min(room)));
+            if self.may_enlarge_survivors() { self.survivors.enlarge(size, room) } else { (size, 0) }
+        };
+        let wanted = young_within(lendable.unwrap_or(usize::MAX));
+        // The young generation gets what it is lent only as far as that is free, with room for its promotion. A
+        // cycle is meant to overrun the capacity.
+        let taken = (old.footprint - old.free).min(if self.is_sliced() {
+            self.plan.old_capacity
+        } else {
+            usize::MAX
+        });
+        let free =
+            (self.old_capacity.saturating_sub(taken) as f64 / (1.0 + self.survivors.promoted_share)) as usize;
+        let (size, survivor) = lendable.map_or(wanted, |lendable| young_within(lendable.min(free)));
+        self.lent = lendable.map_or(0, |lendable| lendable.min(wanted.0));
+        self.survivor_share = survivor as f64 / size as f64;
+        let old_used = old.footprint.saturating_sub(self.unusable);
+        self.set_young_size(sizing::young_size(&self.settings, size, self.old_capacity, old_used));
     }
 
     /// The system refuses the memory for the young generation. Returns false if that cannot get smaller.
@@ -292,11 +355,15 @@ impl Policy {
 
     fn set_young_size(&mut self, young: usize) {
         let (settings, plan) = (&self.settings, &mut self.plan);
-        (plan.eden, plan.survivor) = split_young(young, settings.survivor_ratio);
+        let grown = (young as f64 * self.survivor_share) as usize / GRAIN * GRAIN;
+        plan.survivor = split_young(young, settings.survivor_ratio).1.max(grown);
+        plan.eden = young - 2 * plan.survivor;
         plan.old_limit = settings.max_size - young + self.unusable;
         // What a small young generation leaves of the initial size is the old one's.
         let rest_of_initial = settings.initial_size.map_or(0, |total| total.saturating_sub(young));
-        plan.old_capacity = self.old_capacity.max(rest_of_initial).min(settings.max_size - young);
+        plan.old_capacity =
+            (self.old_capacity - self.lent).max(rest_of_initial).min(settings.max_size - young);
+        plan.heap = plan.old_capacity + young.max(self.lent);
         plan.desired_survivor_size =
             tenuring::desired_survivor_size(plan.survivor, settings.target_survivor_ratio);
         plan.fresh_off_heap_limit = plan.eden.max(LEAST_FRESH_OFF_HEAP);

@@ -1,36 +1,56 @@
 //! How the maximum heap size is shared out between the generations.
 
 use crate::config::{GRAIN, Settings};
+use crate::space::REGION;
 
 /// Eden and two survivors of one grain each.
 pub const SMALLEST_YOUNG: usize = 3 * GRAIN;
 
-/// Old space is not collected before it holds this much, unless the heap is smaller.
-const FIRST_OLD_CAPACITY: usize = 12 << 20;
-/// Half free, where HotSpot keeps 40%: one marking then pays for as many bytes as it traces.
-const MIN_FREE: u8 = 50;
+/// What a heap may take beyond its multiple of the live data. The process itself, and rounding up to huge
+/// pages, make that 12 MiB resident. It is also about as much of a shared cache as one program can count on.
+const ALLOWANCE: usize = 6 << 20;
+/// HotSpot's defaults for `MinHeapFreeRatio` and `MaxHeapFreeRatio`.
+const MIN_FREE: u8 = 40;
 const MAX_FREE: u8 = 70;
+
+fn with_free(used: usize, percent: u8) -> usize {
+    (used * 100).checked_div(100 - usize::from(percent)).unwrap_or(usize::MAX)
+}
+
+fn has_free_ratio(settings: &Settings) -> bool {
+    settings.min_heap_free_ratio.or(settings.max_heap_free_ratio).is_some()
+}
 
 /// The old capacity that keeps the free share between `MinHeapFreeRatio` and `MaxHeapFreeRatio`.
 pub fn old_capacity(settings: &Settings, capacity: usize, used: usize) -> usize {
     let max_free = settings.max_heap_free_ratio.unwrap_or(MAX_FREE);
-    let min_free = settings.min_heap_free_ratio.unwrap_or(MIN_FREE.min(max_free));
-    let with_free = |percent: u8| (used * 100).checked_div(100 - usize::from(percent)).unwrap_or(usize::MAX);
-    let capacity = capacity.min(with_free(max_free));
-    // A small heap would otherwise be marked again and again on its way up.
-    let headroom =
-        if settings.min_heap_free_ratio.or(settings.max_heap_free_ratio).is_none() { 8 << 20 } else { 0 };
-    let capacity = capacity.max(with_free(min_free.min(99)) + headroom);
+    let least = match has_free_ratio(settings) {
+        true => with_free(used, settings.min_heap_free_ratio.unwrap_or(MIN_FREE.min(max_free))),
+        // The side tables make this 1.8 times the live data, and the rest of twice is for a pause's lists, and for
+        // programs whose live data goes up and down between two markings.
+        false => used / 10 * 17 + ALLOWANCE,
+    };
+    let capacity = capacity.min(with_free(used, max_free)).max(least);
     capacity.max(initial_old_capacity(settings)).min(settings.max_size)
 }
 
 pub fn initial_old_capacity(settings: &Settings) -> usize {
-    settings
-        .initial_size
-        .map_or(FIRST_OLD_CAPACITY, |total| total.saturating_sub(initial_young_share(settings)))
+    settings.initial_size.map_or(ALLOWANCE, |total| total.saturating_sub(initial_young_share(settings)))
 }
 
-/// The part of `-Xms` that is young, by HotSpot's rule.
+/// How much of the old generation's `capacity` may go to the young one instead, so that both together stay
+/// within it. That leaves the `old_live` bytes the least free share, and room for a few regions more.
+pub fn lendable(settings: &Settings, capacity: usize, old_live: usize) -> Option<usize> {
+    let is_open = settings.is_young_left_open && settings.initial_size.is_none() && !has_free_ratio(settings);
+    is_open.then(|| capacity.saturating_sub(with_free(old_live, MIN_FREE) + 2 * REGION))
+}
+
+/// A young generation that gives objects time to die. Beyond an eighth of the live data, it would take more
+/// from the old generation's headroom than it is likely to spare in promotion.
+pub fn large_young(settings: &Settings, live: usize) -> usize {
+    (live / 8).max(ALLOWANCE).max(initial_young_share(settings))
+}
+
 pub fn initial_young_share(settings: &Settings) -> usize {
     let by_ratio = settings.initial_size.unwrap_or(0) / (settings.new_ratio.unwrap_or(2) + 1);
     settings.min_young_size.unwrap_or(by_ratio / GRAIN * GRAIN).min(settings.max_young_size)

@@ -113,7 +113,8 @@ impl Policy {
             // Up to a sixteenth is gaps, and objects that a young collection marked as it promoted them.
             let found_garbage = census.live < self.used_before_cycle - self.used_before_cycle / 16;
             self.unusable = self.unusable.min(now.old.footprint - now.old.used);
-            self.after_marking(census, now, found_garbage);
+            // A cycle counts only the old generation.
+            self.after_marking(Census { live: census.live + now.survivor, ..census }, now, found_garbage);
             if let Some(sparseness) = self.sparseness().filter(|_| now.cycle == CyclePhase::Rebuilding) {
                 // The holes of the regions that are to be evacuated are closed meanwhile.
                 let holes = now.old.free.min(sparseness.tolerated(census.live));

@@ -16,7 +16,7 @@ const UNCACHED_COPY: f64 = 1.3;
 const UNCACHED_ALLOCATION: f64 = 0.05;
 /// Rounds at the large size before the first trial of the small one, and at most between two.
 const FIRST_STAY: u32 = 4;
-const LONGEST_STAY: u32 = 64;
+const LONGEST_STAY: u32 = 256;
 
 /// A pause's fixed cost is repaid by allocating for this many times as long: the first as far as memory is
 /// affordable, and the second whatever memory that takes, or time would grow with the square of the roots.
@@ -70,7 +70,7 @@ impl YoungSizer {
     /// `large` is what memory allows.
     pub fn wanted(&self, large: usize) -> usize {
         let cached = self.cache_size.max(1 << 20) * self.threads;
-        let size = if self.is_large { large } else { large.min(cached) };
+        let size = if self.is_large { large.max(cached) } else { cached };
         let fixed_cost = self.fixed_costs.into_iter().min().unwrap_or(0);
         let repaying = (REPAYMENT.0 * fixed_cost).min(large).max(REPAYMENT.1 * fixed_cost);
         size.max(repaying).min(self.pause_bound.unwrap_or(usize::MAX)).max(SMALLEST_YOUNG)
@@ -112,9 +112,20 @@ impl YoungSizer {
             && self.incumbent.is_none()
             && uncached_cost(self.share * (recent_survival + self.cleared_ephemerons)) < self.share
         {
-            (self.is_large, self.allocated, self.work) = (true, 0, 0);
-            (self.wait, self.stay) = (FIRST_STAY, FIRST_STAY);
+            self.grow();
         }
+    }
+
+    pub fn grow(&mut self) {
+        if !self.is_large {
+            (self.is_large, self.incumbent, self.allocated, self.work) = (true, None, 0, 0);
+            self.stay = self.stay.max(FIRST_STAY);
+            self.wait = self.stay;
+        }
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.is_large
     }
 
     /// Keeps young collections within `goal`: shrinks fast, and grows back slowly. One slow pause may be

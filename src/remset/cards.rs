@@ -4,6 +4,8 @@
 //! is also in some list, so a young collection never reads a clean one. Every dirty word is part of an
 //! object that is not known to be dead.
 
+use std::ptr::NonNull;
+
 use crate::object::Object;
 use crate::os::{ADDRESS_BITS, Address, Span, WORD, prefetch};
 use crate::space::{CARD, LARGEST_SMALL_OBJECT, Region, State, card_index, word_bit, words_of};
@@ -103,6 +105,7 @@ impl Card {
         prefetch(self.0);
         prefetch(self.0.with(self.0.get() - CARD));
         self.region().starts.prefetch(self.0);
+        prefetch(Address::new(NonNull::from(self.entry()).cast()));
     }
 
     /// Calls `scan` with each object that has a dirty word here, and a window on the units to scan.

@@ -48,6 +48,8 @@ pub(crate) enum Paging {
 pub(crate) struct Residency {
     /// What the heap is about to need.
     pub wanted: usize,
+    /// The policy collects before the heap takes more, unless the program overflows Eden.
+    pub planned: usize,
     /// Free regions are never kept, or faulted in, beyond this.
     pub most: usize,
 }
@@ -328,9 +330,12 @@ impl Chunks {
 
     fn wants_prefault(&self) -> bool {
         let warm = || self.of(Fill::Dense).map(|(_, chunk)| chunk.count(Slot::Warm)).sum::<usize>();
+        let Residency { planned, most, .. } = self.residency;
+        // Pages that the heap will never need would only add to its peak.
+        let most = if self.in_use * REGION > planned + HUGE_PAGE { most } else { most.min(planned) };
         self.prefaults_at(self.in_use)
             && warm() + GROUP <= PREFAULT_AHEAD
-            && (self.resident() + GROUP) * REGION <= self.residency.most
+            && (self.resident() + GROUP) * REGION <= most
     }
 
     fn next_to_prefault(&mut self) -> Option<(usize, Range<usize>)> {

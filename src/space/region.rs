@@ -10,7 +10,7 @@ use super::starts::Starts;
 use super::table::{self, State};
 use super::{CARD, CARDS, REGION};
 use crate::object::{Header, Object};
-use crate::os::{Address, Span};
+use crate::os::{AHEAD, Address, Span, prefetch};
 use crate::sync::AtomicU8;
 
 /// A number that one thread at a time writes. Something else orders that with its reads, so it is relaxed.
@@ -236,6 +236,7 @@ impl Region {
             let start = self.marks.find(rest, |bits| bits);
             // SAFETY: every word of a small object is marked, so the next mark after one starts another.
             let object = (start < rest.end).then(|| unsafe { Object::at(start) })?;
+            prefetch(start + AHEAD);
             rest.start = start + object.size();
             Some(object)
         })

@@ -1,13 +1,10 @@
 //! The old generation's part of a full collection: mark both generations, then slide the sparse regions and
 //! sweep the others. A young collection follows, so young objects stay young.
 
-use std::mem;
-
 use super::slide::Slide;
 use super::{Census, Marker};
 use crate::collect::parallel::{Team, WORTH_SHARING};
 use crate::collect::{Collector, Pause, ephemerons};
-use crate::os::Span;
 use crate::space::{REGION, Region, Spaces, State};
 
 /// How hard a full collection tries to leave no gaps.
@@ -20,6 +17,18 @@ pub(crate) enum Compaction {
     Everything,
 }
 
+/// Bytes, apart from the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct FullOrders {
+    pub compaction: Compaction,
+    /// What the regions of both generations should fit.
+    pub room: usize,
+    /// How much of the old generation counts as recent.
+    pub recent: usize,
+    /// If less is alive, the old objects are made young again.
+    pub demote_below: usize,
+}
+
 pub(crate) struct FullResult {
     /// Of both generations.
     pub census: Census,
@@ -28,6 +37,7 @@ pub(crate) struct FullResult {
     /// The live bytes that are still young, and those that there was no room to copy and were promoted.
     pub young: usize,
     pub promoted: usize,
+    pub has_demoted: bool,
     pub workers: usize,
 }
 
@@ -47,14 +57,8 @@ impl Collector {
         (marker, workers)
     }
 
-    /// The regions of both generations should fit `room`. `recent` is how many bytes of regions count as recent.
-    pub fn collect_old(
-        &mut self,
-        pause: &mut Pause<'_>,
-        mut compaction: Compaction,
-        room: usize,
-        recent: usize,
-    ) -> FullResult {
+    pub fn collect_old(&mut self, pause: &mut Pause<'_>, orders: FullOrders) -> FullResult {
+        let FullOrders { mut compaction, room, recent, demote_below } = orders;
         let spaces = pause.spaces;
         self.abandon_cycle(spaces);
         let (marker, workers) = self.mark_everything(pause);
@@ -70,8 +74,13 @@ impl Collector {
         // Copies need room beside their originals; sliding does not. The survivor space is always there.
         let is_cramped = copies > spaces.survivor().budget.capacity()
             && (marker.marked + filled > room || spaces.pool.promise_regions(copies / REGION).is_err());
+        let has_demoted = !is_cramped && marker.marked < demote_below;
         if is_cramped {
-            self.promote_everything(spaces);
+            // SAFETY: the marks are complete.
+            unsafe { self.promote_everything(spaces) }
+        } else if has_demoted {
+            // SAFETY: as above, and the young collection that ends a full one scans every root.
+            unsafe { self.demote_everything(pause) }
         }
         if marker.marked > room / 4 * 3 && compaction == Compaction::IfWorthwhile {
             compaction = Compaction::Thorough;
@@ -89,31 +98,8 @@ impl Collector {
             owned: owned.into_iter().fold(marker.owned, usize::saturating_add),
         };
         let (young, promoted) = if is_cramped { (0, young) } else { (young, 0) };
-        FullResult { census, recent_survival, young, promoted, workers }
-    }
-
-    /// Makes every young region old where it is, marks and all.
-    fn promote_everything(&mut self, spaces: &Spaces) {
-        let (ledger, mut regions) = (&mut self.ledger, Vec::new());
-        spaces.drain_young(&mut regions);
-        for region in regions {
-            spaces.old.adopt(&spaces.pool, region);
-            // SAFETY: the whole heap is marked, and the object is old now.
-            unsafe {
-                for object in region.marked_objects() {
-                    ledger.adopt(object);
-                    // It may own cells outside the heap, which only a young collection's scan enters.
-                    if object.descriptor().needs_drop && object.descriptor().needs_trace {
-                        ledger.cards.dirty_span(Span::at(object.address(), object.size()));
-                    }
-                }
-            }
-        }
-        // With a start and no mark, the dead ones are doomed like any old object.
-        mem::take(&mut ledger.young_droppable).into_iter().for_each(|object| ledger.adopt(object));
-        mem::take(&mut ledger.hints.young)
-            .into_iter()
-            .for_each(|(object, bytes)| ledger.hints.add(object, bytes));
+        let young = if has_demoted { marker.marked } else { young };
+        FullResult { census, recent_survival, young, promoted, has_demoted, workers }
     }
 
     /// # Safety

@@ -4,6 +4,7 @@ mod cycle;
 mod evacuation;
 mod full;
 mod mark;
+mod relabel;
 mod slide;
 mod sweep;
 
@@ -11,7 +12,7 @@ pub(super) use cycle::Cycle;
 pub(crate) use cycle::{CyclePhase, CycleStep, Slice};
 pub(super) use evacuation::Incoming;
 pub(crate) use evacuation::Sparseness;
-pub(crate) use full::{Compaction, FullResult};
+pub(crate) use full::{Compaction, FullOrders, FullResult};
 pub(super) use mark::Marker;
 pub(super) use slide::Relocator;
 pub(super) use sweep::doom_unmarked;

@@ -14,7 +14,7 @@ use crate::collect::ledger::Ledger;
 use crate::collect::parallel::Team;
 use crate::collect::vtable::Vtable;
 use crate::object::{Ephemeron, Object, Scanner};
-use crate::os::{Address, BitCounter, Span, WORD, prefetch, sanitizer};
+use crate::os::{AHEAD, Address, BitCounter, Span, WORD, prefetch, sanitizer};
 use crate::space::{Dynamic, REGION, Region, Spaces, State, block_index, blocks, words_of};
 use crate::sync::Mutex;
 use crate::trace::{Shape, Tracer};
@@ -241,6 +241,7 @@ impl<'a> Slide<'a> {
             runs.get(index + 12).inspect(|ahead| prefetch(ahead.start));
             let mut at = run.start;
             while at < run.end {
+                prefetch(at + AHEAD);
                 // SAFETY: a run of marks is objects side by side, and these have not moved.
                 let size = unsafe { (Vtable::of(Object::at(at)).relocate)(Object::at(at), &mut relocator) };
                 starts.record(place + (at - run.start), size, false);

@@ -5,8 +5,8 @@ use std::ptr;
 use super::scavenger::{Scavenger, Task};
 use crate::collect::vtable::STRIDE;
 use crate::object::{Header, Object};
-use crate::os::{Address, Span, WORD};
-use crate::space::{REGION, Region};
+use crate::os::{AHEAD, Address, Span, WORD, prefetch};
+use crate::space::{CARD, REGION, Region};
 use crate::trace::Shape;
 
 /// A larger object that misses the current buffer gets its own place rather than waste the rest.
@@ -52,6 +52,8 @@ impl Scavenger<'_> {
     /// A young object's new address, copying it if nobody has yet.
     #[inline(always)]
     pub(super) fn evacuate(&mut self, object: Object, shape: Option<Shape>) -> Address {
+        // What an object points to was usually made just before it.
+        (1..=3).for_each(|lines| prefetch(object.address().with(object.address().get() - lines * CARD)));
         let header = object.header();
         if let Some(copy) = header.forwarded() {
             return copy;
@@ -92,6 +94,8 @@ impl Scavenger<'_> {
                 Region::containing(place.get()).starts.record(place, size, false);
             }
         }
+        // Where the copies go is seldom in the cache, and stores that wait for it soon hold everything up.
+        prefetch(place + AHEAD);
         self.unscanned |= 1 << lane;
         self.ephemerons.reach(object.address());
     }

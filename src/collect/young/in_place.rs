@@ -6,7 +6,6 @@ use crate::collect::vtable::STRIDE;
 use crate::object::Object;
 use crate::os::{Address, Span};
 use crate::space::{BLOCK, REGION, Region, State};
-use crate::trace::Shape;
 
 /// A worker trusts its own measure of survival once it has visited regions with this many bytes. Up to there,
 /// copying is the better deal even if everything survives: Eden is in the cache and stays there, and the
@@ -59,12 +58,12 @@ impl Scavenger<'_> {
 
     /// Promotes a small object where it is, unless it was copied before its region ran out of room.
     #[inline]
-    pub(super) fn leave_in_place(&mut self, object: Object, shape: Option<Shape>) -> Address {
+    pub(super) fn leave_in_place(&mut self, object: Object) -> Address {
         let (header, region, start) = (object.header(), Region::of(object), object.address());
         if let Some(copy) = header.forwarded() {
             return copy;
         }
-        let size = object.size_as(shape.unwrap_or_else(|| header.descriptor().shape));
+        let size = object.size_as(header.descriptor().shape);
         if region.marks.claim(start, size, self.contended) {
             region
                 .marks
@@ -87,6 +86,6 @@ impl Scavenger<'_> {
         // Another worker could be copying the same object.
         assert!(!self.contended, "helpers are called only when there is room for everything");
         Region::of(object).set_state(State::OLD | State::STAYING);
-        self.leave_in_place(object, None)
+        self.leave_in_place(object)
     }
 }

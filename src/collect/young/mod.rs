@@ -29,6 +29,8 @@ pub(crate) type Ages = [usize; MAX_AGE as usize + 1];
 pub(crate) struct YoungOrders {
     /// Objects of this age are promoted.
     pub tenuring_threshold: u8,
+    /// What does not fit this many bytes is promoted too.
+    pub survivor_capacity: usize,
     /// Whether surviving this collection makes an object older.
     pub ages: bool,
     /// Rather than take the old generation's footprint past this, objects are promoted where they are.
@@ -67,6 +69,7 @@ impl Collector {
         let spaces = pause.spaces;
         let mut condemned = mem::take(&mut self.condemned);
         spaces.drain_young(&mut condemned);
+        spaces.survivor().budget.resize(orders.survivor_capacity, orders.survivor_capacity);
         let young = condemned.len();
         self.cycle.condemn(spaces, &mut self.ledger, orders.evacuation, &mut condemned);
         let (young, old) = condemned.split_at(young);

@@ -263,19 +263,15 @@ impl<'a> Scavenger<'a> {
 
     /// Where `object` is from now on. It is of interest, but not in a young region that is being copied.
     #[inline(never)]
-    fn visit_otherwise(&mut self, object: Object, mut state: State, shape: Option<Shape>) -> Address {
+    fn visit_otherwise(&mut self, object: Object, mut state: State) -> Address {
         if state.is_young() && !state.has(State::STAYING) {
             state = self.decide(object);
         }
         if state.has(State::STAYING) {
-            return if state.has(State::LARGE) {
-                object.address()
-            } else {
-                self.leave_in_place(object, shape)
-            };
+            return if state.has(State::LARGE) { object.address() } else { self.leave_in_place(object) };
         }
         if state.has(State::MOVING) {
-            return if state.is_young() { self.evacuate(object, shape) } else { self.evacuate_old(object) };
+            return if state.is_young() { self.evacuate(object, None) } else { self.evacuate_old(object) };
         }
         if state.has(State::CANDIDATE) {
             self.note_candidate(object);
@@ -304,7 +300,7 @@ impl Tracer for Scavenger<'_> {
         *target = if state == State::YOUNG | State::MOVING {
             self.evacuate(object, shape)
         } else {
-            self.visit_otherwise(object, state, shape)
+            self.visit_otherwise(object, state)
         };
         // SAFETY: that is the same object.
         if self.unit_is_old && State::of(unsafe { Object::at(*target) }).is_young() {
