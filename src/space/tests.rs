@@ -45,7 +45,7 @@ fn address_space_and_residency_follow_use() {
     assert!((256 * MIB..=384 * MIB).contains(&pool.mapped()));
 
     free(&pool, regions.drain(16..));
-    pool.set_residency(Residency { wanted: 8 * MIB, most: 8 * MIB });
+    pool.set_residency(Residency { wanted: 8 * MIB, planned: 8 * MIB, most: 8 * MIB });
     pool.trim(20 * MIB);
     assert!((230 * MIB..240 * MIB).contains(&pool.resident()), "a step at a time");
     pool.trim(usize::MAX);
@@ -57,10 +57,10 @@ fn a_huge_page_that_is_partly_in_use_is_broken_only_to_gain_much() {
     let pool = pool();
     let regions = take(&pool, 1024);
     free(&pool, regions.iter().copied().enumerate().filter(|(index, _)| index % 8 != 0).map(|(_, it)| it));
-    pool.set_residency(Residency { wanted: 240 * MIB, most: usize::MAX });
+    pool.set_residency(Residency { wanted: 240 * MIB, planned: usize::MAX, most: usize::MAX });
     pool.trim(usize::MAX);
     assert!(pool.resident() >= 254 * MIB);
-    pool.set_residency(Residency { wanted: 32 * MIB, most: usize::MAX });
+    pool.set_residency(Residency { wanted: 32 * MIB, planned: usize::MAX, most: usize::MAX });
     pool.trim(usize::MAX);
     assert!(pool.resident() <= 48 * MIB);
 }

@@ -31,6 +31,7 @@ mod sanitizer;
 mod scanning;
 mod serialize;
 mod slices;
+mod small_heaps;
 mod steady;
 mod threads;
 mod unseen;

@@ -63,6 +63,7 @@ impl Collector {
         self.abandon_cycle(spaces);
         let (marker, workers) = self.mark_everything(pause);
         self.ledger.clean_cards_of_the_dead();
+        self.ledger.hints.young.retain(|(object, _)| object.is_marked());
         let recent_survival = recent_survival(spaces, recent);
 
         let young_regions = spaces.young_regions();

@@ -91,10 +91,14 @@ fn thrashing_fails_only_under_the_overhead_limit() {
 #[test]
 fn each_mode_answers_a_full_old_generation_in_its_own_way() {
     let action = |flags, used| policy(flags).decide(Request::Due, old(used), Signals::default()).old;
-    assert_eq!(action("", 100 * MIB), OldAction::Collect(Compaction::IfWorthwhile));
+    let compaction = |flags, used| match action(flags, used) {
+        OldAction::Collect(orders) => Some(orders.compaction),
+        _ => None,
+    };
+    assert_eq!(compaction("", 100 * MIB), Some(Compaction::IfWorthwhile));
     for flags in ["", "-XX:+UseConcMarkSweepGC", "-XX:+UseG1GC"] {
         assert_eq!(action(flags, MIB), OldAction::Continue);
-        assert_eq!(action(flags, 1025 * MIB), OldAction::Collect(Compaction::Thorough));
+        assert_eq!(compaction(flags, 1025 * MIB), Some(Compaction::Thorough));
     }
     for flags in ["-XX:+UseConcMarkSweepGC", "-XX:+UseG1GC"] {
         assert_eq!(action(flags, 100 * MIB), OldAction::StartCycle);
