@@ -1,6 +1,6 @@
 //! A chat server with a leak, for practice with the tools in `docs/profiling.md`.
 //!
-//! `cargo run --release -p demo --bin leak -- [SECONDS]`
+//! `cargo run --release --example leak -- [SECONDS]`
 
 #![forbid(unsafe_code)]
 

@@ -219,7 +219,8 @@ fn find_live_data(run: &mut [Pause]) {
     let mut latest_step: Option<usize> = None;
     for index in 0..run.len() {
         let step = run[index].cycle_step.as_deref();
-        let is_reclaiming = matches!(step, Some("Sweep" | "Rebuild" | "Mixed"));
+        // A cycle that is cancelled before its remark has a `Sweep` too, which only clears its marks.
+        let is_reclaiming = latest_step.is_some() && matches!(step, Some("Sweep" | "Rebuild" | "Mixed"));
         let earlier = replace(&mut latest_step, (is_reclaiming || step == Some("Remark")).then_some(index));
         if run[index].is_full() {
             run[index].shows_live_data = true;

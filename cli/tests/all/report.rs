@@ -173,6 +173,8 @@ fn live_data_is_what_a_cycle_leaves_and_not_what_its_remark_sees() {
         assert_has(&page(cycles(steps, |_| 20)), NO_PROBLEM);
         assert_has(&page(cycles(steps, |cycle| 20 * cycle)), "it rose from 40.0 MiB to 140 MiB");
     }
+    let cancelled = page(cycles(&["Initial Mark", "Mark", "Sweep"], |cycle| 20 * cycle));
+    assert!(!cancelled.contains("known to be live"));
 }
 
 #[test]
