@@ -16,7 +16,7 @@ use crate::sync::Arc;
 use crate::trace::{Trace, Visitor};
 
 /// Every collection scans the list of samples, so the dead are dropped once it has this many, or has doubled.
-const LEAST_WORTH_PRUNING: usize = 64;
+const LEAST_WORTH_PRUNING: usize = 8;
 
 pub(crate) struct Profiler {
     interval: usize,
