@@ -55,7 +55,7 @@ impl Mutator {
     /// Collects the young generation now, and runs the destructors of what died in it.
     ///
     /// If the old generation might not hold the survivors, it collects both instead. During a
-    /// [nested](crate::Heap::enter#nesting) `enter`, this and `collect_full` only make the collection due.
+    /// [nested](crate::Heap::enter) `enter`, this and `collect_full` only make the collection due.
     pub fn collect_minor(&mut self) {
         self.collect(Request::Minor);
     }

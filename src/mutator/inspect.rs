@@ -26,7 +26,7 @@ impl Mutator {
     ///
     /// # Panics
     ///
-    /// During a [nested](Heap::enter#nesting) `enter`.
+    /// During a [nested](Heap::enter) `enter`.
     #[track_caller]
     pub fn histogram(&mut self) -> Histogram {
         self.inspect(Histogram::of)
@@ -47,6 +47,11 @@ impl Mutator {
     /// });
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// During a [nested](Heap::enter) `enter`.
+    #[track_caller]
     pub fn allocation_profile(&mut self) -> Option<AllocationProfile> {
         let profiler = self.heap().observer.profiler.clone()?;
         Some(self.inspect(|live| profiler.profile(live)))
@@ -63,7 +68,7 @@ impl Mutator {
     ///
     /// # Panics
     ///
-    /// During a [nested](Heap::enter#nesting) `enter`.
+    /// During a [nested](Heap::enter) `enter`.
     #[track_caller]
     pub fn dump(&mut self, path: impl AsRef<Path>) -> io::Result<()> {
         let mut file = NewFile::create(path.as_ref())?;

@@ -141,7 +141,7 @@ impl Mutator {
     /// Leaves the heap while `wait` runs, so that other threads can collect meanwhile.
     ///
     /// Wrap I/O, sleeps, locks and joins in it. `wait` may enter this heap or another. During a
-    /// [nested](Heap::enter#nesting) `enter` the thread cannot leave, and this only calls `wait`.
+    /// [nested](Heap::enter) `enter` the thread cannot leave, and this only calls `wait`.
     ///
     /// ```
     /// let heap = tenure::Heap::default();

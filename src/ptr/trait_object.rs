@@ -136,7 +136,7 @@ impl<'gc, D: ?Sized> Gc<'gc, D> {
 /// | has type parameters, which must be `'static` | `trait_object!(<'gc, T> dyn Source<'gc, T>)` |
 ///
 /// The trait must be your own. `Debug`, `Display` and `Error` are declared already. To put the pointer
-/// in a [`Global`](crate::Global), make [`Share`] a supertrait.
+/// in a [`Global`](crate::Global), make [`Share`](trait@crate::Share) a supertrait.
 ///
 /// A `Gc` can then point to a [`GcRefCell<dyn Trait>`](crate::GcRefCell) too. With
 /// [`DynTrace`](crate::DynTrace) for a supertrait, `Box<dyn Trait>` is `Trace`.
