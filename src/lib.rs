@@ -52,6 +52,7 @@
 //!
 //! None is on by default. `arrayvec`, `hashbrown`, `indexmap` and `smallvec` implement [`trait@Trace`]
 //! for those crates' containers, and `serde` implements `Serialize` for pointers, cells and collections.
+//! `rayon` adds `par_map`, `par_reduce` and `par_sort_by` to a [`Root`] of a slice.
 //!
 //! The manual is in the package's `docs` directory; start with `guide.md`.
 
@@ -78,6 +79,8 @@ mod object;
 mod observe;
 mod os;
 mod owner;
+#[cfg(feature = "rayon")]
+mod parallel;
 mod policy;
 mod ptr;
 mod remset;

@@ -1,5 +1,6 @@
 //! Everything that the threads of one heap share.
 
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 
 use super::Local;
@@ -34,6 +35,8 @@ pub(crate) struct Shared {
     pub observer: Observer,
     pub ids: Ids,
     pub owners: std::sync::Arc<Owners>,
+    /// Set for the heap of an isolate, which only one thread at a time may be inside.
+    pub is_isolated: OnceLock<()>,
     /// What the last pause laid down for the mutators.
     pub limits: Limits,
 
@@ -66,6 +69,7 @@ impl Shared {
             observer: Observer::new(id, &config, empty_usages(driver.policy.plan)),
             ids: Ids::default(),
             owners: std::sync::Arc::default(),
+            is_isolated: OnceLock::new(),
             limits: Limits::default(),
             allocator: Allocator::new(&config),
             pressure: Pressure::default(),

@@ -40,6 +40,15 @@ impl Mutator {
 }
 
 impl<T: Trace + 'static> Global<T> {
+    /// Like [`Mutator::global`], for generic code that names `T` rather than infers it.
+    pub fn new<'gc>(m: &'gc Mutator, value: T::Of<'gc>) -> Self
+    where
+        T: Share,
+    {
+        // SAFETY: this thread is inside the heap, and the value's lifetimes are `'gc`.
+        Self(Arc::new(unsafe { SharedRoot::new(&m.heap().globals, value) }))
+    }
+
     /// A copy of the value.
     #[inline]
     #[track_caller]

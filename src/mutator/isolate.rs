@@ -70,6 +70,7 @@ impl<T: Trace + 'static> Isolate<T> {
         // The state is dropped wherever the isolate is.
         std::hint::black_box(claim::<T, ()>());
         let heap = Heap::new(config)?;
+        heap.shared.is_isolated.get_or_init(|| ());
         let state = heap.enter(|m| {
             // SAFETY: this thread is inside the heap, and `into_inner` checks that the value is of it.
             init(m).map(|root| unsafe { SharedRoot::new(&m.heap().globals, root.into_inner(m)) })

@@ -24,6 +24,8 @@ pub(crate) use charge::credit;
 pub use global::Global;
 pub use isolate::{Isolate, IsolateState};
 pub use meta::{Meta, Symbol};
+#[cfg(feature = "rayon")]
+pub(crate) use nested::can_enter;
 pub use root::{Root, RootErr};
 
 use crate::heap::{Attachment, Heap, Local, Shared};
@@ -225,6 +227,14 @@ impl Mutator {
         self.tlab.set(tlab);
         let largest = LARGEST_SMALL_OBJECT.min(self.heap().allocator.pretenure_size - 1);
         self.limit.set(tlab.start + tlab.len().min(largest).min(local.sampler.allowance()));
+    }
+
+    /// What other threads need to [`enter`] this heap, unless it is an isolate's. That may have roots to its
+    /// unshared objects on any of the threads that have owned it.
+    #[cfg(feature = "rayon")]
+    pub(crate) fn heap_for_others(&self) -> Option<Arc<Shared>> {
+        // SAFETY: as for `member`.
+        unsafe { self.attachment.as_ref() }.heap.upgrade().filter(|heap| heap.is_isolated.get().is_none())
     }
 
     /// A new number for an object of the heap that this thread is inside.

@@ -9,12 +9,12 @@ use crate::remset::block_of;
 use crate::space::{Dynamic, State, Watcher};
 
 /// One young collection's pass over the roots.
-pub(crate) struct Rescan<'a> {
+pub(crate) struct Rescan<'a, E> {
     /// The blocks outside the heap in which cells were written to since the last, in order.
     pub(super) written_blocks: &'a [usize],
     pub(super) includes_settled: bool,
     interest: State,
-    edge: &'a mut dyn FnMut(&mut Address),
+    edge: E,
     seen: Seen,
 }
 
@@ -28,15 +28,10 @@ pub(super) struct Seen {
     pub cells: Vec<usize>,
 }
 
-impl<'a> Rescan<'a> {
+impl<'a, E: FnMut(&mut Address)> Rescan<'a, E> {
     /// Shows `edge` the pointers into regions with a flag of `interest`, which covers the young ones.
     /// `includes_settled` is for a collection that must see old pointers too.
-    pub fn new(
-        written_blocks: &'a [usize],
-        includes_settled: bool,
-        interest: State,
-        edge: &'a mut dyn FnMut(&mut Address),
-    ) -> Self {
+    pub fn new(written_blocks: &'a [usize], includes_settled: bool, interest: State, edge: E) -> Self {
         Self { written_blocks, includes_settled, interest, edge, seen: Seen::default() }
     }
 
@@ -51,7 +46,7 @@ impl<'a> Rescan<'a> {
     }
 }
 
-impl Watcher for Rescan<'_> {
+impl<E: FnMut(&mut Address)> Watcher for Rescan<'_, E> {
     fn edge(&mut self, target: &mut Address) {
         (self.edge)(target);
         self.seen.is_young |= State::at(target.get()).is_young();

@@ -173,7 +173,11 @@ impl Chunks {
     /// # Safety
     ///
     /// The world is stopped, and `free` are this stack's lists.
-    pub unsafe fn scan_changes(&mut self, rescan: &mut Rescan<'_>, free: &FreeLists) -> usize {
+    pub unsafe fn scan_changes(
+        &mut self,
+        rescan: &mut Rescan<'_, impl FnMut(&mut Address)>,
+        free: &FreeLists,
+    ) -> usize {
         for slot in self.cells.owners_of_any(rescan.written_blocks) {
             // SAFETY: the index forgets the slots of a chunk that is freed.
             unsafe { self.wake(slot.cast()) }
@@ -230,7 +234,7 @@ impl Chunks {
     /// # Safety
     ///
     /// The world is stopped.
-    unsafe fn rescan_settled(&mut self, rescan: &mut Rescan<'_>) -> Vec<*mut Slot> {
+    unsafe fn rescan_settled(&mut self, rescan: &mut Rescan<'_, impl FnMut(&mut Address)>) -> Vec<*mut Slot> {
         let mut young_again = Vec::new();
         // SAFETY: the slots are this stack's, and no thread is inside the heap to borrow a value.
         let measured = self.occupied().filter_map(|slot| unsafe {

@@ -11,7 +11,7 @@ use super::chunks::Chunks;
 use super::slot::{FreeList, FreeLists, Rooted, Slot};
 use super::{Chain, Rescan};
 use crate::error::StackOverflow;
-use crate::os::ThreadMark;
+use crate::os::{Address, ThreadMark};
 use crate::space::Dynamic;
 use crate::sync::checked::Cell;
 use crate::sync::{Arc, Mutex};
@@ -282,7 +282,10 @@ impl RootStack {
     /// # Safety
     ///
     /// The world is stopped. `stacks` are of one heap, and include its shared one.
-    pub unsafe fn scan_changes<'a>(stacks: impl Iterator<Item = &'a Self>, rescan: &mut Rescan<'_>) -> usize {
+    pub unsafe fn scan_changes<'a>(
+        stacks: impl Iterator<Item = &'a Self>,
+        rescan: &mut Rescan<'_, impl FnMut(&mut Address)>,
+    ) -> usize {
         let (mut unsettled_bytes, mut settled_bytes) = (0, 0);
         for stack in stacks {
             let Locked { chunks, parked, .. } = &mut *stack.locked.lock();

@@ -149,7 +149,7 @@ impl<'a> Scavenger<'a> {
     pub(super) fn scan_roots(&mut self, pause: &Pause<'_>, written_blocks: &[usize]) -> usize {
         self.unit_is_old = false;
         let interest = self.interest;
-        let edge = &mut |target: &mut Address| self.edge(target, None);
+        let edge = |target: &mut Address| self.edge(target, None);
         let mut rescan = Rescan::new(written_blocks, pause.rescans_settled_roots, interest, edge);
         // SAFETY: the world is stopped, and the globals are among its roots.
         unsafe { RootStack::scan_changes(pause.roots.iter().map(|roots| roots.stack), &mut rescan) }

@@ -8,7 +8,7 @@ use std::thread;
 
 use tenure::{Gc, Mutator, call, collects};
 
-use super::helpers::{PARALLEL, exercise};
+use super::helpers::{PARALLEL, exercise, threads};
 use crate::fixtures::*;
 use crate::load::{KIB, keep};
 use crate::process::alone;
@@ -43,6 +43,7 @@ fn a_child_can_use_and_drop_a_heap_whose_helpers_were_busy() {
             let _kept = heap.enter(|m| keep(m, 600, 16 * KIB));
             in_a_child(move || {
                 exercise(&heap);
+                assert!(threads() > 3, "it has three helpers of its own");
                 drop(heap.enter(|m| keep(m, 600, 16 * KIB)));
                 in_a_child(|| exercise(&heap));
             });

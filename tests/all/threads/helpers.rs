@@ -13,7 +13,7 @@ use crate::process::alone;
 
 pub const PARALLEL: &str = "-XX:+UseParallelGC -XX:ParallelGCThreads=4";
 
-fn threads() -> usize {
+pub fn threads() -> usize {
     fs::read_dir("/proc/self/task").unwrap().count()
 }
 

@@ -4,6 +4,7 @@ mod fork;
 mod helpers;
 mod locks;
 mod nested;
+mod parallel;
 mod probe;
 mod settled;
 mod stalls;
