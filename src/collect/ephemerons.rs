@@ -26,6 +26,18 @@ pub(super) struct Ephemerons {
 }
 
 impl Ephemerons {
+    /// Its key has not been reached, as far as is known.
+    #[inline]
+    pub fn add(&mut self, ephemeron: Ephemeron) {
+        if ephemeron.get().value.is_none() { &mut self.valueless } else { &mut self.found }.push(ephemeron);
+    }
+
+    /// Takes over what a helper found.
+    pub fn append(&mut self, helper: &mut Self) {
+        self.found.append(&mut helper.found);
+        self.valueless.append(&mut helper.valueless);
+    }
+
     #[inline(always)]
     pub fn reach(&mut self, object: Address) {
         if let Some(waiting) = &mut self.waiting {

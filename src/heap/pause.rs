@@ -126,6 +126,7 @@ impl Driver {
                 heap.refusal.set(self.policy.after_full(
                     [before, self.occupancy(heap)],
                     full.census,
+                    || heap.spaces.old.bytes_in_pages(),
                     cause,
                     sample,
                 ));
@@ -223,8 +224,10 @@ impl Driver {
                 return has_doomed;
             }
         }
-        if spaces.old.usage().footprint + self.policy.plan.eden > max_size + HUGE_PAGE {
-            spaces.old.discard_ends(&spaces.pool);
+        // The limit makes up for holes that nothing has fitted, so those must not stay resident.
+        let plan = self.policy.plan;
+        if spaces.old.usage().footprint.max(plan.old_limit) + plan.eden > max_size + HUGE_PAGE {
+            spaces.old.discard_holes(&spaces.pool);
         }
         false
     }

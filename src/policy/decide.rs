@@ -108,7 +108,10 @@ impl Policy {
     }
 
     fn is_promotion_safe(&self, now: Occupancy) -> bool {
-        let (young, available) = (now.eden + now.survivor, self.plan.old_limit.saturating_sub(now.old.used));
+        // Smaller objects may fill what the last ones could not use.
+        let available =
+            (self.plan.old_limit - self.unusable.min(self.plan.old_limit)).saturating_sub(now.old.used);
+        let young = now.eden + now.survivor;
         promotion::is_promotion_safe(
             available,
             young,

@@ -36,6 +36,7 @@ use crate::collect::{Ages, Census, CyclePhase, FullResult, YoungOrders, YoungRes
 use crate::config::{GRAIN, Settings, split_young};
 use crate::error::OutOfMemory;
 use crate::observe::Cause;
+use crate::os::HUGE_PAGE;
 use crate::space::OldUsage;
 
 /// Off-heap bytes of old objects may grow by at least this much between two markings. It is small beside
@@ -289,14 +290,19 @@ impl Policy {
         &mut self,
         [before, after]: [Occupancy; 2],
         census: Census,
+        old_in_pages: impl FnOnce() -> usize,
         cause: Cause,
         sample: Sample,
     ) -> Option<OutOfMemory> {
-        let (live, max_size) = (census.live, self.settings.max_size);
+        let max_size = self.settings.max_size;
+        // The system gives whole pages, so a large object, or one beside a hole, takes more than its size. What even a
+        // thorough compaction leaves is excused, and so is enough for a small heap to be filled to the byte.
+        let rounded = (after.old.spanned > max_size / 2).then(old_in_pages).unwrap_or(0) + after.survivor;
+        let live = census.live.max(rounded.saturating_sub(max_size / 128 + HUGE_PAGE));
         // At least half of what the maximum leaves must really be there, or every collection would be full.
         let lacking = (after.old.footprint + max_size.saturating_sub(live) / 2).saturating_sub(max_size);
         self.unusable = lacking.min(after.old.footprint.saturating_sub(after.old.used));
-        self.after_marking(census, after, before.old.used > live);
+        self.after_marking(census, after, before.old.used > census.live);
         self.overhead.add_pause(sample.pause, sample.running);
         let was_needed = !matches!(cause, Cause::Explicit | Cause::HeapInspection | Cause::Stress);
         let is_thrashing =

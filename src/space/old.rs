@@ -8,7 +8,7 @@ use std::io;
 use std::sync::Arc;
 
 use super::{CARD, CARDS, Pool, REGION, Region, State, card_index};
-use crate::os::{Span, sanitizer};
+use crate::os::{Span, page_size, sanitizer};
 use crate::sync::Mutex;
 
 /// A region is worth filling if it has a hole of this size, or this much in smaller ones. Scattering new
@@ -21,7 +21,7 @@ const USEFUL_HOLES: usize = REGION / 8;
 pub(crate) struct OldUsage {
     /// In objects that are not known to be dead.
     pub used: usize,
-    /// Of memory: whole regions for small objects, and the sizes of large ones.
+    /// Of memory: whole regions for small objects, and whole pages for large ones.
     pub footprint: usize,
     /// The part of `footprint` that is free to be filled, or is about to be.
     pub free: usize,
@@ -181,18 +181,24 @@ impl Old {
         self.0.lock().add(region);
     }
 
-    /// Gives back the pages at the end of each region that no object was small enough for. The world is stopped.
-    pub fn discard_ends(&self, pool: &Pool) {
-        for region in
-            self.regions().into_iter().filter(|region| region.state() == State::OLD && !region.is_held())
-        {
-            if let Some(cards) = region.free_cards.holes(0, CARDS).find(|cards| cards.end == CARDS) {
-                // SAFETY: it is a hole, and no destructor has yet to run in it.
-                unsafe {
-                    pool.discard(Span { start: region.start() + cards.start * CARD, end: region.span().end })
-                }
-            }
+    /// Gives back the whole pages in its holes, such as the ends of regions that no object was small enough for.
+    /// The world is stopped.
+    pub fn discard_holes(&self, pool: &Pool) {
+        for region in self.regions().into_iter().filter(|it| !it.state().has(State::LARGE) && !it.is_held()) {
+            // SAFETY: it is in a hole, and no destructor has yet to run there.
+            idle_pages(region).for_each(|pages| unsafe { pool.discard(pages) });
         }
+    }
+
+    /// The bytes of the pages that its objects lie in. The world is stopped, and every region has been swept.
+    pub fn bytes_in_pages(&self) -> usize {
+        let bytes = |region: Region| match region.state().has(State::LARGE) {
+            true => in_pages(region.used.get()),
+            // It could not be compacted this time.
+            false if region.is_held() && !region.state().has(State::FIXED) => region.used.get(),
+            false => REGION - idle_pages(region).map(Span::len).sum::<usize>(),
+        };
+        self.regions().into_iter().map(bytes).sum()
     }
 
     /// Takes a region out for good.
@@ -238,6 +244,22 @@ impl Old {
     }
 }
 
+fn in_pages(bytes: usize) -> usize {
+    bytes.next_multiple_of(page_size())
+}
+
+/// The runs of whole pages in the holes of a region of small objects.
+fn idle_pages(region: Region) -> impl Iterator<Item = Span> {
+    let (place, page) = (move |card: usize| region.start() + card * CARD, page_size());
+    let holes = region.record().free_cards.holes(0, CARDS);
+    holes
+        .map(move |cards| Span {
+            start: place(cards.start).align_up(page),
+            end: place(cards.end).align_down(page),
+        })
+        .filter(|pages| !pages.is_empty())
+}
+
 impl Regions {
     fn add(&mut self, region: Region) {
         region.index.set(self.all.len());
@@ -246,7 +268,8 @@ impl Regions {
         region.serial.set(self.serial);
         self.usage.spanned += region.span().len();
         self.usage.used += region.used.get();
-        self.usage.footprint += if region.state().has(State::LARGE) { region.used.get() } else { REGION };
+        self.usage.footprint +=
+            if region.state().has(State::LARGE) { in_pages(region.used.get()) } else { REGION };
         if self.is_marking && region.state().has(State::LARGE) {
             region.marks.claim(region.large_place().start, CARD, false);
         }
@@ -254,7 +277,7 @@ impl Regions {
 
     fn set_used(&mut self, region: Region, used: usize) {
         if region.state().has(State::LARGE) {
-            self.usage.footprint = self.usage.footprint - region.used.get() + used;
+            self.usage.footprint = self.usage.footprint - in_pages(region.used.get()) + in_pages(used);
         }
         self.usage.used = self.usage.used - region.used.get() + used;
         region.used.set(used);

@@ -153,7 +153,7 @@ impl Scanner for Marker {
         if ephemeron.get().key.is_some_and(|key| self.is_alive(key)) {
             self.keep(ephemeron);
         } else {
-            self.ephemerons.found.push(ephemeron);
+            self.ephemerons.add(ephemeron);
         }
     }
 }
@@ -198,7 +198,7 @@ impl Worker for Marker {
     }
 
     fn merge(&mut self, mut helper: Self) {
-        self.ephemerons.found.append(&mut helper.ephemerons.found);
+        self.ephemerons.append(&mut helper.ephemerons);
         self.owned += helper.owned;
         self.marked += helper.marked;
         self.scanned += helper.scanned;

@@ -81,8 +81,9 @@ fn thrashing_fails_only_under_the_overhead_limit() {
     let fails = |flags| {
         let (mut policy, census) = (policy(flags), Census { live: 1020 * MIB, ..Census::default() });
         let sample = Sample { pause: 99 * MILLISECOND, running: MILLISECOND, ..Sample::default() };
-        (0..9)
-            .find_map(|_| policy.after_full([old(census.live); 2], census, Cause::AllocationFailure, sample))
+        (0..9).find_map(|_| {
+            policy.after_full([old(census.live); 2], census, || census.live, Cause::AllocationFailure, sample)
+        })
     };
     assert!(fails("").unwrap().to_string().contains("-XX:-UseGCOverheadLimit"));
     assert_eq!(fails("-XX:-UseGCOverheadLimit"), None);
