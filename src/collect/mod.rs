@@ -17,7 +17,9 @@ mod young;
 
 pub(crate) use destructors::Doomed;
 pub(crate) use inspect::{Live, Snapshot};
-pub(crate) use old::{Census, Compaction, CyclePhase, CycleStep, FullOrders, FullResult, Slice, Sparseness};
+pub(crate) use old::{
+    Census, Compaction, CyclePhase, CycleStep, FullOrders, FullResult, SWEEP_WORK, Slice, Sparseness,
+};
 pub(crate) use pause::{Pause, Roots};
 pub(crate) use vtable::Vtable;
 pub(crate) use young::{Ages, YoungOrders, YoungResult};

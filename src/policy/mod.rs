@@ -124,6 +124,7 @@ pub(crate) struct Policy {
     /// The cycle is there because the old generation filled up, and not for the clock or for idle time.
     is_filling: bool,
     used_before_cycle: usize,
+    footprint_after_slice: usize,
     copying: CopyingSpeed,
 }
 
@@ -152,6 +153,7 @@ impl Policy {
             ran_before_pause: None,
             is_filling: false,
             used_before_cycle: 0,
+            footprint_after_slice: 0,
             copying: CopyingSpeed::default(),
         };
         policy.plan.tenuring_threshold = policy.max_tenuring_threshold();

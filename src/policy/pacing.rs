@@ -11,10 +11,14 @@ const TOLERATED_DEBT: f64 = 0.25;
 /// Eden may shrink by up to this factor. By then a pause's fixed costs would eat what more shrinking gained.
 const MOST_SHRINKING: f64 = 8.0;
 
+/// Bytes: of old objects, of what they own off-heap, and of the regions that they take. The last counts when new
+/// objects do not fit the holes that the old ones left.
+pub type Growth = [usize; 3];
+
 #[derive(Default)]
 pub struct Pacer {
-    /// Bytes of work for each byte of growth, in the heap and off it.
-    rates: [f64; 2],
+    /// Bytes of work for each byte of each kind of growth.
+    rates: [f64; 3],
     debt: f64,
     /// What the last growth added to it.
     charged: f64,
@@ -26,8 +30,8 @@ pub struct Pacer {
 }
 
 impl Pacer {
-    /// `work` is to be done before either of `runways` is used up. The first could be `spare` longer.
-    pub fn new(work: usize, runways: [usize; 2], spare: usize) -> Self {
+    /// `work` is to be done before any of `runways` is used up. The first could be `spare` longer.
+    pub fn new(work: usize, runways: Growth, spare: usize) -> Self {
         let rates = runways.map(|runway| work as f64 / runway.max(1) as f64);
         Self {
             rates,
@@ -37,8 +41,9 @@ impl Pacer {
         }
     }
 
-    pub fn grew(&mut self, in_heap: usize, off_heap: usize) {
-        self.charged = f64::max(in_heap as f64 * self.rates[0], off_heap as f64 * self.rates[1]);
+    pub fn grew(&mut self, growth: Growth) {
+        let charges = growth.into_iter().zip(self.rates).map(|(bytes, rate)| bytes as f64 * rate);
+        self.charged = charges.fold(0.0, f64::max);
         self.debt += self.charged;
     }
 

@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use super::pacing::Pacer;
 use super::{Occupancy, Policy, Sample, Shortage};
-use crate::collect::{Census, CyclePhase, Sparseness, YoungResult};
+use crate::collect::{Census, CyclePhase, SWEEP_WORK, Sparseness, YoungResult};
 use crate::config::{DEFAULT_PAUSE_GOAL, OldCollector};
 use crate::os::HUGE_PAGE;
 use crate::space::REGION;
 
 /// The least that the old generation may grow during a cycle: what a few young collections promote.
 const SHORTEST_RUNWAY: usize = 4 << 20;
+/// Regions come whole, so a shorter runway of them would put most of a cycle's work into one slice.
+const FEWEST_REGIONS: usize = 8;
 /// HotSpot's default for `G1HeapWastePercent`.
 const DEFAULT_HEAP_WASTE: u8 = 5;
 /// A pause aims at this share of the goal, which leaves the rest for its last step and for bad luck.
@@ -69,9 +71,11 @@ impl Policy {
     }
 
     pub(super) fn start_pacing(&mut self, now: Occupancy) {
-        // All of it may be alive, but usually as much is as last time. Sweeping counts a sixteenth.
-        let work = now.old.used.min(self.live).max(now.old.used / 2) + now.old.footprint / 16;
+        // All of it may be alive, but usually as much is as last time.
+        let work =
+            now.old.used.min(self.live).max(now.old.used / 2) + now.old.footprint / REGION * SWEEP_WORK;
         (self.pacer, self.used_before_cycle) = (self.pacer_for(work, now, now.old.free), now.old.used);
+        self.footprint_after_slice = now.old.footprint;
     }
 
     /// The old generation can take `holes` more without growing.
@@ -79,7 +83,9 @@ impl Policy {
         // Half of the room is for the debt that is tolerated, and for more being alive than last time.
         let room = self.plan.old_limit.saturating_sub(now.old.footprint) + holes / 2;
         let runway = self.usual_runway().min(room / 2);
-        Pacer::new(work, [runway, self.plan.old_off_heap_limit / 4], room / 2 - runway)
+        let in_new_regions =
+            (self.plan.old_limit.saturating_sub(now.old.footprint) / 2).max(FEWEST_REGIONS * REGION);
+        Pacer::new(work, [runway, self.plan.old_off_heap_limit / 4, in_new_regions], room / 2 - runway)
     }
 
     /// The old generation has grown by `growth`, in the heap and off it, and the pause has taken `elapsed`.
@@ -90,7 +96,8 @@ impl Policy {
         let allowance = self.housekeeping.allowance();
         if allowance.is_none() {
             let unseen = if let Some(Shortage::Memory(bytes)) = self.shortage { bytes } else { 0 };
-            self.pacer.grew(growth.0, growth.1.saturating_add(unseen));
+            let new_regions = now.old.footprint.saturating_sub(self.footprint_after_slice);
+            self.pacer.grew([growth.0, growth.1.saturating_add(unseen), new_regions]);
         }
         // What is left of the goal, but enough to make progress when the young collection took it all.
         let time = self.pause_goal().mul_f64(AIM).saturating_sub(elapsed).max(self.pause_goal() / 4);
@@ -108,6 +115,7 @@ impl Policy {
     /// `census` is there if the slice finished the sweep.
     pub fn after_slice(&mut self, now: Occupancy, work: usize, time: Duration, census: Option<Census>) {
         self.housekeeping.spend(time);
+        self.footprint_after_slice = now.old.footprint;
         self.pacer.did(work, self.plan.eden + 2 * self.plan.survivor);
         if let Some(census) = census {
             // Up to a sixteenth is gaps, and objects that a young collection marked as it promoted them.

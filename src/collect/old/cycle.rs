@@ -25,7 +25,7 @@ use crate::trace::Tracer;
 /// leaves this much of its time for each: about one `free` that misses the cache.
 const TIME_PER_DESTRUCTOR: Duration = Duration::from_nanos(40);
 /// Work is counted in bytes marked. Sweeping a region reads only its tables.
-const SWEEP_WORK: usize = REGION / 16;
+pub(crate) const SWEEP_WORK: usize = REGION / 16;
 
 /// Regions. Each takes under a microsecond.
 const UNDONE_PER_STEP: usize = 16;

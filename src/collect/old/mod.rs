@@ -9,7 +9,7 @@ mod slide;
 mod sweep;
 
 pub(super) use cycle::Cycle;
-pub(crate) use cycle::{CyclePhase, CycleStep, Slice};
+pub(crate) use cycle::{CyclePhase, CycleStep, SWEEP_WORK, Slice};
 pub(super) use evacuation::Incoming;
 pub(crate) use evacuation::Sparseness;
 pub(crate) use full::{Compaction, FullOrders, FullResult};

@@ -163,9 +163,10 @@ fn marking_by_the_clock_happens_and_takes_a_hundredth_of_the_time_at_most() {
 #[test]
 fn a_cycle_is_done_within_its_runway_however_short_the_slices() {
     for growth in [64 << 10, 16 * MIB] {
-        let (mut pacer, mut done, mut grown) = (Pacer::new(100 * MIB, [50 * MIB, usize::MAX], 0), 0, 0);
+        let (mut pacer, mut done, mut grown) =
+            (Pacer::new(100 * MIB, [50 * MIB, usize::MAX, usize::MAX], 0), 0, 0);
         while done < 100 * MIB {
-            pacer.grew(growth, 0);
+            pacer.grew([growth, 0, 0]);
             let work = pacer.quota().max(1);
             pacer.did(work, MIB);
             (done, grown) = (done + work, grown + growth);
@@ -177,9 +178,9 @@ fn a_cycle_is_done_within_its_runway_however_short_the_slices() {
 
 #[test]
 fn one_huge_allocation_makes_no_slice_long() {
-    let mut pacer = Pacer::new(100 * MIB, [50 * MIB, usize::MAX], 500 * MIB);
+    let mut pacer = Pacer::new(100 * MIB, [50 * MIB, usize::MAX, usize::MAX], 500 * MIB);
     for (growth, quota) in [(128 * MIB, 0), (MIB / 4, MIB / 2), (MIB, 2 * MIB)] {
-        pacer.grew(growth, 0);
+        pacer.grew([growth, 0, 0]);
         assert_eq!(pacer.quota(), quota);
         pacer.did(quota, MIB);
     }
