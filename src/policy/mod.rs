@@ -83,7 +83,7 @@ pub(crate) struct Plan {
     pub survivor: usize,
     /// The old generation is collected when it holds more.
     pub old_capacity: usize,
-    /// What both generations together may come to by then.
+    /// What both generations together may come to, by the time that is done.
     pub heap: usize,
     /// What the maximum heap size leaves for the old one.
     pub old_limit: usize,
@@ -362,6 +362,7 @@ impl Policy {
     }
 
     fn set_young_size(&mut self, young: usize) {
+        let runway = if self.is_sliced() { self.usual_runway() } else { 0 };
         let (settings, plan) = (&self.settings, &mut self.plan);
         let grown = (young as f64 * self.survivor_share) as usize / GRAIN * GRAIN;
         plan.survivor = split_young(young, settings.survivor_ratio).1.max(grown);
@@ -371,7 +372,7 @@ impl Policy {
         let rest_of_initial = settings.initial_size.map_or(0, |total| total.saturating_sub(young));
         plan.old_capacity =
             (self.old_capacity - self.lent).max(rest_of_initial).min(settings.max_size - young);
-        plan.heap = plan.old_capacity + young.max(self.lent);
+        plan.heap = plan.old_capacity + young.max(self.lent) + runway;
         plan.desired_survivor_size =
             tenuring::desired_survivor_size(plan.survivor, settings.target_survivor_ratio);
         plan.fresh_off_heap_limit = plan.eden.max(LEAST_FRESH_OFF_HEAP);

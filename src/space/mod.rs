@@ -66,7 +66,8 @@ impl Spaces {
     pub fn new(settings: &Settings) -> Self {
         let has_spare_core = settings.gc_threads > 1 && settings.parallel_young != Some(false);
         let paging = match (has_spare_core, settings.wants_short_pauses()) {
-            (true, _) => Paging::HugeAhead,
+            (true, false) => Paging::HugeAhead,
+            (true, true) => Paging::HugeOnlyAhead,
             (false, false) => Paging::Huge,
             (false, true) => Paging::Small,
         };

@@ -39,7 +39,10 @@ pub(crate) enum Paging {
     HugeAhead,
     #[default]
     Huge,
-    /// For short pauses with no spare core. The first touch of a huge page can take milliseconds.
+    /// For short pauses, since the first touch of a huge page can take milliseconds: those that a spare core has
+    /// faulted in, and small ones whenever it has fallen behind.
+    HugeOnlyAhead,
+    /// For short pauses with no spare core.
     Small,
 }
 
@@ -111,14 +114,16 @@ impl Pool {
             preferred.and_then(|start| chunks.locate(Span::at(start, REGION))).filter(|(at, slots)| {
                 chunks.list[*at].fill == fill && chunks.list[*at].are_all(slots.clone(), Slot::Warm)
             });
-        let (at, slots) = match favourite.or_else(|| chunks.find(count, fill)) {
+        let is_single = (count, fill) == (1, Fill::Dense);
+        let found = favourite.or_else(|| is_single.then(|| chunks.instead_of_a_huge_fault())?);
+        let (at, slots) = match found.or_else(|| chunks.find(count, fill)) {
             Some(found) => found,
             None => (chunks.with_any_room(|chunks| chunks.grow(count, fill))?, 0..count),
         };
         chunks.taken_lately[fill as usize] += count;
         let run = chunks.list[at].take(slots);
         chunks.in_use += count;
-        if count == 1 && fill == Fill::Dense && !chunks.is_prefaulting {
+        if is_single && !chunks.is_prefaulting {
             chunks.is_prefaulting = chunks.wants_prefault() && prefault::request(self);
         }
         Ok(run)
@@ -265,6 +270,16 @@ impl Chunks {
         search(false).or_else(|| search(true))
     }
 
+    /// A region in small pages, if one of the usual kind would have to wait for a huge page and must not.
+    fn instead_of_a_huge_fault(&mut self) -> Option<(usize, Range<usize>)> {
+        let is_needed = self.paging == Paging::HugeOnlyAhead
+            && self.find(1, Fill::Dense).is_some_and(|(at, slots)| {
+                self.list[at].has_huge_pages() && self.list[at].are_all(slots, Slot::Cold)
+            });
+        is_needed
+            .then(|| self.find(1, Fill::Sparse).or_else(|| Some((self.grow(1, Fill::Sparse).ok()?, 0..1))))?
+    }
+
     /// If the system refuses `map`, tries once more in place of the empty chunks, which may be of the wrong
     /// kind or size.
     fn with_any_room<T>(&mut self, map: impl Fn(&mut Self) -> io::Result<T>) -> io::Result<T> {
@@ -325,7 +340,7 @@ impl Chunks {
     }
 
     fn prefaults_at(&self, in_use: usize) -> bool {
-        self.paging == Paging::HugeAhead && in_use >= PREFAULT_FROM
+        matches!(self.paging, Paging::HugeAhead | Paging::HugeOnlyAhead) && in_use >= PREFAULT_FROM
     }
 
     fn wants_prefault(&self) -> bool {
