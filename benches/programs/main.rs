@@ -1,7 +1,8 @@
 //! Programs unlike the seven workloads, to check that tuning for those carries over.
 //!
 //! Each is written once, in `shared`, and compiled against every memory manager. The `on_*` modules
-//! supply `Context`, `Ptr`, `Link`, `Bytes`, `bytes`, and the macros `managed!`, `store!` and `start!`.
+//! supply `Context`, `Ptr`, `Link`, `Bytes`, `bytes`, `copy`, and the macros `managed!`, `store!` and
+//! `start!`.
 #![forbid(unsafe_code)]
 #![allow(clippy::duplicate_mod, reason = "`shared` is compiled once for each manager")]
 

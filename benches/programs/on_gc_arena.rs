@@ -3,7 +3,7 @@
 use gc_arena::metrics::Pacing;
 use gc_arena::{Gc as Ptr, Lock, Mutation};
 
-use crate::on_rc::{Bytes, bytes};
+use crate::on_rc::{Bytes, bytes, copy};
 
 type Context<'gc> = &'gc Mutation<'gc>;
 type Link<'gc, T> = Lock<Option<Ptr<'gc, T>>>;

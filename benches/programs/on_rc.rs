@@ -12,6 +12,10 @@ pub fn bytes<C>(_: C, length: usize, x: u64) -> Box<[u8]> {
     std::iter::repeat_n(x as u8, length).collect()
 }
 
+pub fn copy<C>(_: C, bytes: &[u8]) -> Box<[u8]> {
+    bytes.into()
+}
+
 /// An `Rc` with the lifetime that the other managers' pointers have.
 struct Ptr<'gc, T>(Rc<T>, PhantomData<Context<'gc>>);
 

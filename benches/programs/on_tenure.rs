@@ -8,6 +8,10 @@ type Context<'gc> = &'gc Mutator;
 type Link<'gc, T> = GcCell<Option<Ptr<'gc, T>>>;
 type Bytes<'gc> = Ptr<'gc, [u8]>;
 
+fn copy<'gc>(m: Context<'gc>, bytes: &[u8]) -> Bytes<'gc> {
+    Ptr::from_slice(m, bytes)
+}
+
 macro_rules! managed {
     ($($item:item)*) => { $(#[derive(tenure::Trace)] $item)* };
 }

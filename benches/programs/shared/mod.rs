@@ -1,12 +1,15 @@
 //! The programs. Each has a `State` with `new` and `step`, and the number of `STEPS` in a round.
 #![allow(clippy::clone_on_copy, reason = "the pointers of `Rc` are not `Copy`")]
 
+mod compiler;
 mod document;
+mod editor;
 mod phases;
 mod queue;
 mod rewriting;
+mod simulation;
 
-use super::{Bytes, Context, Link, Ptr, bytes};
+use super::{Bytes, Context, Link, Ptr, bytes, copy};
 use crate::Program;
 use crate::spec::{Rng, fold};
 
@@ -15,4 +18,7 @@ pub const PROGRAMS: &[Program] = &[
     Program { name: "queue", start: || start!(queue) },
     Program { name: "rewriting", start: || start!(rewriting) },
     Program { name: "phases", start: || start!(phases) },
+    Program { name: "editor", start: || start!(editor) },
+    Program { name: "compiler", start: || start!(compiler) },
+    Program { name: "simulation", start: || start!(simulation) },
 ];
