@@ -15,7 +15,7 @@ use crate::policy::TlabSizing;
 use crate::remset::Logs;
 use crate::roots::RootStack;
 use crate::sync::Arc;
-use crate::world::Member;
+use crate::world::{Member, Recall};
 
 pub(crate) struct Local {
     /// The free part of the TLAB. A mutator takes it away while it is inside.
@@ -55,6 +55,7 @@ pub(crate) struct Attachment {
     pub heap: Weak<Shared>,
     pub member: Arc<Member<Local>>,
     pub roots: Arc<RootStack>,
+    _recall: Option<Recall>,
 }
 
 #[derive(Default)]
@@ -74,14 +75,13 @@ impl Attachment {
     }
 
     /// A thread-local destructor may enter after ours has run. It joins for the one visit, in which it can change
-    /// the roots that it made before. Those are on another stack, which may be resting.
+    /// the roots that it made before. Those are on other stacks, so none may rest meanwhile.
     #[cold]
     fn join_late(heap: &std::sync::Arc<Shared>) -> Rc<Self> {
-        heap.world.recall_everyone();
-        Self::join(heap)
+        Self::join(heap, Some(heap.world.recall_everyone()))
     }
 
-    fn join(heap: &std::sync::Arc<Shared>) -> Rc<Self> {
+    fn join(heap: &std::sync::Arc<Shared>, recall: Option<Recall>) -> Rc<Self> {
         let current = thread::current();
         let name = current.name().map_or_else(|| format!("{:?}", current.id()).into(), Into::into);
         let settings = heap.config.settings();
@@ -105,7 +105,7 @@ impl Attachment {
             roots: Arc::clone(&roots),
         };
         let member = heap.world.join(name, Local::is_spent, reuse, create);
-        Rc::new(Self { heap: std::sync::Arc::downgrade(heap), member, roots })
+        Rc::new(Self { heap: std::sync::Arc::downgrade(heap), member, roots, _recall: recall })
     }
 }
 
@@ -125,7 +125,7 @@ impl Attachments {
             self.by_heap.retain(|_, attachment| attachment.heap.strong_count() > 0);
             self.by_heap.reserve(self.by_heap.len());
         }
-        let attachment = self.by_heap.entry(heap.id).or_insert_with(|| Attachment::join(heap));
+        let attachment = self.by_heap.entry(heap.id).or_insert_with(|| Attachment::join(heap, None));
         Rc::clone(self.latest.insert(Rc::clone(attachment)))
     }
 }

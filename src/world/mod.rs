@@ -30,6 +30,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
+pub(crate) use self::roster::Recall;
 use self::roster::{Id, Roster};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::checked::AtomicU8;
@@ -155,10 +156,11 @@ impl<T> World<T> {
         })
     }
 
-    /// Has the next stop take in every thread.
-    pub fn recall_everyone(&self) {
+    /// Has every stop take in every thread, up to the first after the result is dropped.
+    pub fn recall_everyone(&self) -> Recall {
         let roster = &mut *self.roster.lock();
         roster.active.extend(roster.members.keys());
+        roster.recall.clone()
     }
 
     /// How many threads have entered since the last pause, or were kept by it.
@@ -361,7 +363,7 @@ impl<T> Drop for Stopped<'_, T> {
         let mut roster = self.world.roster.lock();
         for member in self.members.drain(..) {
             // SAFETY: as in `members`.
-            if (self.may_rest)(unsafe { &*member.data() }) {
+            if !roster.recall.is_held() && (self.may_rest)(unsafe { &*member.data() }) {
                 roster.active.remove(&member.id);
             } else {
                 roster.active.insert(member.id);

@@ -11,6 +11,17 @@ const SEARCHED_FOR_REUSE: usize = 64;
 
 pub(super) type Id = u64;
 
+/// No thread is put to rest while a clone of the roster's is held.
+#[derive(Clone, Default)]
+#[must_use]
+pub(crate) struct Recall(std::sync::Arc<()>);
+
+impl Recall {
+    pub(super) fn is_held(&self) -> bool {
+        std::sync::Arc::strong_count(&self.0) > 1
+    }
+}
+
 pub(super) struct Roster<T> {
     pub members: BTreeMap<Id, Arc<Member<T>>>,
     /// Those that have entered since the last pause, or that it had other reasons to keep. The rest are
@@ -23,6 +34,7 @@ pub(super) struct Roster<T> {
     /// How many requesters wait for the late.
     pub patient: usize,
     pub is_stopping: bool,
+    pub recall: Recall,
     next_id: Id,
     /// Members that have gone are looked for among all when there are this many.
     sweep_at: usize,
@@ -37,6 +49,7 @@ impl<T> Roster<T> {
             late: BTreeSet::new(),
             patient: 0,
             is_stopping: false,
+            recall: Recall::default(),
             next_id: 0,
             sweep_at: 0,
         }

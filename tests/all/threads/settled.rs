@@ -177,3 +177,34 @@ fn a_thread_local_destructor_can_change_a_root_that_has_settled() {
     });
     assert_eq!(found.recv(), Ok(2));
 }
+
+#[test]
+fn a_thread_local_destructor_can_change_a_root_from_an_enter_inside_blocking() {
+    struct Last(Heap, mpsc::Sender<usize>);
+
+    impl Drop for Last {
+        fn drop(&mut self) {
+            self.0.enter(|m| {
+                let mut root = m.root(Gc::new(m, 1_usize));
+                m.blocking(|| {
+                    self.0.enter(|m| {
+                        make_old(m);
+                        root.set(m, Gc::new(m, 2));
+                        m.collect_minor();
+                        litter(m);
+                        self.1.send(*root.get(m)).unwrap();
+                    });
+                });
+            });
+        }
+    }
+
+    thread_local!(static LAST: RefCell<Option<Last>> = const { RefCell::new(None) });
+    // The verifier would have every thread take part.
+    let (heap, (sender, found)) = (heap_with("-XX:-VerifyBeforeGC -XX:-VerifyAfterGC"), mpsc::channel());
+    thread::spawn(move || {
+        LAST.set(Some(Last(heap.clone(), sender)));
+        heap.enter(|_| ());
+    });
+    assert_eq!(found.recv(), Ok(2));
+}
