@@ -110,14 +110,15 @@ impl Driver {
         note_young(&mut record, &young, orders.tenuring_threshold, orders.ages);
         heap.pressure.after_young(&young);
         let stopping = record.time_to_safepoint.min(LONGEST_USUAL_STOP);
+        let growth = record.promoted + born_old;
         let sample = Sample {
+            old_growth: growth,
             allocated: before.eden,
             threads: allocating.min(Machine::this().processors),
             pause: stopping + began.elapsed(),
             fixed_cost: stopping + young.fixed_cost,
             running,
         };
-        let growth = record.promoted + born_old;
         let has_finished_marking = match &full {
             Some(full) => {
                 pause.merge_phases(Collector::YOUNG_PHASES, "Copy young survivors");

@@ -97,10 +97,10 @@ impl Shared {
             busy += usize::from(is_busy);
         }
         for (_, local) in stopped.members() {
-            local.homes.is_busy &= busy > 1;
             if settings.use_tlab && settings.resize_tlab {
                 local.sizing.resize(capacity, local.homes.is_busy);
             }
+            local.homes.is_busy &= busy > 1;
         }
     }
 }

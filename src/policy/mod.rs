@@ -104,6 +104,8 @@ pub(crate) struct Policy {
     old_live: usize,
     survivors: SurvivorSizer,
     survivor_share: f64,
+    /// How much the old generation has lately grown for each byte allocated.
+    growth_share: f64,
     /// What the last marking found, and what the old generation held once that was swept.
     live: usize,
     used_after_marking: usize,
@@ -138,6 +140,7 @@ impl Policy {
             old_live: 0,
             survivors: SurvivorSizer::default(),
             survivor_share: 0.0,
+            growth_share: 0.0,
             live: 0,
             used_after_marking: 0,
             unusable: 0,
@@ -193,6 +196,7 @@ impl Policy {
     ) {
         let promoted: usize = work.promoted.iter().sum();
         self.promoted.add(promoted);
+        self.note_growth(sample);
         self.overhead.add_pause(sample.pause, sample.running);
         self.housekeeping.after_young(sample.pause, after.old.footprint, after.has_old_destructors);
         self.copying.observe(work, sample);
@@ -227,8 +231,13 @@ impl Policy {
         self.survivors.threshold().unwrap_or_else(by_size)
     }
 
+    fn note_growth(&mut self, sample: Sample) {
+        let share = sample.old_growth as f64 / sample.allocated.max(self.plan.eden) as f64;
+        self.growth_share = share.min(1.0);
+    }
+
     fn lendable(&self) -> Option<usize> {
-        sizing::lendable(&self.settings, self.old_capacity, self.old_live)
+        sizing::lendable(&self.settings, self.old_capacity, self.old_live, self.growth_share)
     }
 
     fn affordable_young(&self) -> usize {
@@ -242,7 +251,7 @@ impl Policy {
 
     /// The largest young generation, if the old one were empty.
     fn room_without_old(&self) -> usize {
-        let lendable = sizing::lendable(&self.settings, self.old_capacity, 0);
+        let lendable = sizing::lendable(&self.settings, self.old_capacity, 0, 0.0);
         sizing::young_size(&self.settings, lendable.unwrap_or(self.old_capacity), 0, 0)
     }
 
@@ -304,6 +313,7 @@ impl Policy {
         // At least half of what the maximum leaves must really be there, or every collection would be full.
         let lacking = (after.old.footprint + max_size.saturating_sub(live) / 2).saturating_sub(max_size);
         self.unusable = lacking.min(after.old.footprint.saturating_sub(after.old.used));
+        self.note_growth(sample);
         self.after_marking(census, after, before.old.used > census.live);
         self.overhead.add_pause(sample.pause, sample.running);
         let was_needed = !matches!(cause, Cause::Explicit | Cause::HeapInspection | Cause::Stress);
@@ -345,8 +355,7 @@ impl Policy {
         } else {
             usize::MAX
         });
-        let free =
-            (self.old_capacity.saturating_sub(taken) as f64 / (1.0 + self.survivors.promoted_share)) as usize;
+        let free = (self.old_capacity.saturating_sub(taken) as f64 / (1.0 + self.growth_share)) as usize;
         let (size, survivor) = lendable.map_or(wanted, |lendable| young_within(lendable.min(free)));
         self.lent = lendable.map_or(0, |lendable| lendable.min(wanted.0));
         self.survivor_share = survivor as f64 / size as f64;

@@ -9,6 +9,8 @@ pub const SMALLEST_YOUNG: usize = 3 * GRAIN;
 /// What a heap may take beyond its multiple of the live data. The process itself, and rounding up to huge
 /// pages, make that 12 MiB resident. It is also about as much of a shared cache as one program can count on.
 const ALLOWANCE: usize = 6 << 20;
+/// With fewer young collections than this between two markings, a larger Eden costs more in those than it saves.
+const EDENS_PER_MARKING: f64 = 3.0;
 /// HotSpot's defaults for `MinHeapFreeRatio` and `MaxHeapFreeRatio`.
 const MIN_FREE: u8 = 40;
 const MAX_FREE: u8 = 70;
@@ -39,10 +41,13 @@ pub fn initial_old_capacity(settings: &Settings) -> usize {
 }
 
 /// How much of the old generation's `capacity` may go to the young one instead, so that both together stay
-/// within it. That leaves the `old_live` bytes the least free share, and room for a few regions more.
-pub fn lendable(settings: &Settings, capacity: usize, old_live: usize) -> Option<usize> {
+/// within it. That leaves the `old_live` bytes the least free share, and room for a few regions more. It also
+/// leaves room for several Edens' worth of growth, at `growth_share` for each byte.
+pub fn lendable(settings: &Settings, capacity: usize, old_live: usize, growth_share: f64) -> Option<usize> {
     let is_open = settings.is_young_left_open && settings.initial_size.is_none() && !has_free_ratio(settings);
-    is_open.then(|| capacity.saturating_sub(with_free(old_live, MIN_FREE) + 2 * REGION))
+    let by_growth = capacity.saturating_sub(old_live) as f64 / (1.0 + EDENS_PER_MARKING * growth_share);
+    is_open
+        .then(|| capacity.saturating_sub(with_free(old_live, MIN_FREE) + 2 * REGION).min(by_growth as usize))
 }
 
 /// A young generation that gives objects time to die. Beyond an eighth of the live data, it would take more

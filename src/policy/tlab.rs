@@ -7,8 +7,9 @@ use crate::os::WORD;
 
 /// Each thread should refill this often per collection, which wastes about 1% of Eden.
 const REFILLS: usize = 50;
-/// Each refill writes to a counter that all threads share, so threads that are busy at once refill less often.
-const REFILLS_WHEN_CONTENDED: usize = 8;
+/// A thread that allocates much leaves little of its last TLAB unused, and a refill costs it several atomic
+/// operations, so it refills less often.
+const REFILLS_WHEN_BUSY: usize = 8;
 const SMALLEST: usize = 2 << 10;
 
 #[derive(Default)]
@@ -63,8 +64,8 @@ impl TlabSizing {
         }
     }
 
-    pub fn resize(&mut self, eden_capacity: usize, is_contended: bool) {
-        let refills = if is_contended { REFILLS_WHEN_CONTENDED } else { REFILLS };
+    pub fn resize(&mut self, eden_capacity: usize, is_busy: bool) {
+        let refills = if is_busy { REFILLS_WHEN_BUSY } else { REFILLS };
         self.desired = ((self.share() * eden_capacity as f32) as usize / refills).max(SMALLEST) / WORD * WORD;
     }
 }

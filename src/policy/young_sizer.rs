@@ -28,6 +28,8 @@ const FASTEST_ALLOCATION: f64 = 4.0;
 #[derive(Clone, Copy, Default)]
 pub struct Sample {
     pub allocated: usize,
+    /// What was promoted, or born old since the pause before.
+    pub old_growth: usize,
     /// How many threads allocated at once.
     pub threads: usize,
     pub pause: Duration,

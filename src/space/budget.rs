@@ -51,7 +51,14 @@ impl Budget {
         let mut bytes = 0;
         let advance = |used: usize| {
             let bound = bounds.into_iter().find(|&bound| used + least <= bound)?;
-            bytes = wanted.min(bound - used);
+            // A collection is due from there on, and would waste most of a whole buffer. So buffers start small
+            // again, and grow with the overflow.
+            let gradual = least + (self.capacity() / 64).max(used.saturating_sub(self.capacity()));
+            bytes = wanted.min(bound - used).min(if bound == bounds[0] {
+                usize::MAX
+            } else {
+                gradual / WORD * WORD
+            });
             Some(used + bytes)
         };
         self.used.fetch_update(Relaxed, Relaxed, advance).ok().map(|_| bytes)

@@ -19,7 +19,14 @@ fn collect_young(policy: &mut Policy, survival: f64, fixed_cost: Duration) {
     let (eden, mut work) = (policy.plan.eden, YoungResult::default());
     work.promoted[0] = (eden as f64 * survival) as usize;
     let [running, copying] = [eden, work.promoted[0]].map(|bytes| Duration::from_nanos(bytes as u64));
-    let sample = Sample { allocated: eden, threads: 1, pause: fixed_cost + copying, fixed_cost, running };
+    let sample = Sample {
+        allocated: eden,
+        old_growth: work.promoted[0],
+        threads: 1,
+        pause: fixed_cost + copying,
+        fixed_cost,
+        running,
+    };
     policy.after_young([Occupancy { eden, ..old(0) }, old(0)], &work, &Ages::default(), sample);
 }
 
