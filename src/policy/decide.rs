@@ -207,9 +207,11 @@ impl Policy {
 
     /// Returns whether the clock asks for a marking.
     fn begin_attempt(&mut self, now: Occupancy) -> bool {
-        // Without destructors, every byte at stake is counted, and the counts may be about to do the job.
+        // The counts may be about to do the job. That must be sooner if destructors may hold what they do not see.
         let headroom = self.plan.old_capacity.saturating_sub(now.old_taken());
-        let is_nearly_due = |growth| !now.has_old_destructors && growth > headroom / 8;
+        let (promoting, waits) =
+            ((self.growth_share * now.eden as f64) as usize, if now.has_old_destructors { 4 } else { 8 });
+        let is_nearly_due = |growth| (growth + promoting) * waits > headroom;
         now.old.used > 0 && self.housekeeping.begin_attempt(now.old.used, is_nearly_due)
     }
 

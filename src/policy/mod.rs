@@ -330,7 +330,7 @@ impl Policy {
         let leaving = census.live.min(census.cleared_ephemerons.saturating_mul(HELD_PER_EPHEMERON));
         let (live, owned) = (census.live - leaving, census.owned);
         (self.live, self.used_after_marking, self.has_promoted_since_marking) = (live, now.old.used, false);
-        self.old_live = live.saturating_sub(now.survivor);
+        self.old_live = now.old_taken().min(census.live);
         self.pacer = Pacer::default();
         self.housekeeping.after_marking(now.old.used, found_garbage);
         // Gaps that are too small to use, and what was promoted during a cycle, may take only half the room.
