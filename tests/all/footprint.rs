@@ -220,3 +220,16 @@ fn a_bad_flag_in_the_environment_is_traced_to_it() {
         assert!(Heap::from_env().unwrap_err().to_string().starts_with("in TENURE_OPTIONS: -Xmx1 "));
     });
 }
+
+#[test]
+fn ends_of_regions_and_of_pages_count_against_the_maximum() {
+    alone("true", || {
+        let before = resident();
+        // Each large object also uses a page or two of a record, which are side tables.
+        for (size, tables) in [(33_000, 0), (66_000, 6 * MIB)] {
+            heap("-Xmx256m").enter(|m| assert!(try_keep(m, 260 * MIB / size, size).is_err()));
+            let peak = peak_resident() - before;
+            assert!(peak <= most_resident(256 * MIB) + tables, "{size}: {} MiB", peak / MIB);
+        }
+    });
+}

@@ -1,6 +1,6 @@
 //! With no flags, a heap takes little more than its live data, and a small one keeps all of that young.
 
-use tenure::{Gc, GcCell, Mutator, Root, Trace, Weak};
+use tenure::{Gc, GcCell, GcVec, Mutator, Root, Trace, Weak, WeakMap};
 
 use crate::fixtures::{Counted, Drops};
 use crate::load::{KIB, MIB, heap};
@@ -101,5 +101,23 @@ fn both_generations_stay_within_twice_the_live_data() {
                 assert!(size < live * 18 / 10 + 8 * MIB, "{} KiB for {} KiB", size / KIB, live / KIB);
             }
         }
+    });
+}
+
+#[test]
+fn a_small_heap_with_a_weak_table_mostly_collects_its_young_generation() {
+    heap("").enter(|m| {
+        let state = m.root((GcVec::<Gc<[u8]>>::new(), WeakMap::<[u8], usize>::new()));
+        for step in 0..400_000 {
+            let ((keys, table), key) = (state.borrow(m), Gc::from_fn(m, 200, |_| 0_u8));
+            table.insert(m, key, step);
+            match keys.len() {
+                ..1000 => keys.push(m, key),
+                _ => _ = keys.set(m, step * 7919 % 1000, key),
+            }
+            m.safepoint();
+        }
+        let stats = m.stats();
+        assert!(stats.full_collections * 3 < stats.young_collections, "{stats:?}");
     });
 }

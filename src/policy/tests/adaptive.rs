@@ -192,3 +192,23 @@ fn one_huge_allocation_makes_no_slice_long() {
         pacer.did(quota, MIB);
     }
 }
+
+#[test]
+fn a_cycle_is_done_before_objects_that_fit_no_hole_have_used_up_the_regions() {
+    let mut policy = policy("-XX:+UseG1GC");
+    let holed = |grown| {
+        let (used, footprint) = (700 * MIB + grown, 1000 * MIB + grown);
+        let old = OldUsage { used, footprint, free: 300 * MIB, spanned: footprint };
+        Occupancy { old, cycle: CyclePhase::Marking, ..Occupancy::default() }
+    };
+    policy.live = 700 * MIB;
+    policy.start_pacing(holed(0));
+    let done: usize = (1..=20)
+        .map(|step| {
+            let quota = policy.slice(holed(step * MIB), (MIB, 0), Duration::ZERO).quota;
+            policy.after_slice(holed(step * MIB), quota, Duration::ZERO, None);
+            quota
+        })
+        .sum();
+    assert!(done > 700 * MIB, "{} MiB", done / MIB);
+}
