@@ -37,7 +37,7 @@ pub fn expand(input: &Input) -> Result<TokenStream> {
     })
 }
 
-/// Repeats the trait's defaults, so that their symbols have this type's name. A type with nothing to trace has no
+/// Does what the trait's defaults do, so that their symbols have this type's name. A type with nothing to trace has no
 /// scan code worth a name.
 fn scan_code(input: &Input) -> Option<TokenStream> {
     input.fields(Role::Traced).next()?;
@@ -48,14 +48,14 @@ fn scan_code(input: &Input) -> Option<TokenStream> {
             __window: __C::Window,
             __scanner: &mut __C::Scanner,
         ) -> __C::Size {
-            unsafe { __C::scan(__object, __window, __scanner) }
+            unsafe { <Self as ::tenure::Trace>::__CHECK.scan::<__C>(__object, __window, __scanner) }
         })*
 
         unsafe fn __relocate<__C: ::tenure::__ScanCode>(
             __object: __C::Object,
             __scanner: &mut __C::Scanner,
         ) -> __C::Size {
-            unsafe { __C::scan_whole(__object, __scanner) }
+            unsafe { <Self as ::tenure::Trace>::__CHECK.scan_whole::<__C>(__object, __scanner) }
         }
     })
 }
@@ -143,7 +143,8 @@ fn trace(input: &Input) -> TokenStream {
     let no_drop = input.fields(Role::Traced).next().map(|_| {
         quote_spanned! {input.span()=>
             __check.no_drop::<Self>();
-            __check.explain_drop(__check.probe::<Self>().destructor());
+            // Never called, since a trait in scope can supply that method.
+            let _ = || __check.explain_drop(__check.probe::<Self>().destructor());
         }
     });
     let visits = input.for_each_field(quote!(self), |field| {

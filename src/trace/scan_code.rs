@@ -2,7 +2,9 @@
 //!
 //! By default the symbol of a generic function leaves out its type arguments, but that of a method in an `impl`
 //! block names the type. So a vtable points to hidden methods of `Trace`, which the derive overrides with the
-//! same one line that they have by default. The scan code is inlined there.
+//! same one call that they make by default. The scan code is inlined there.
+
+use super::Check;
 
 /// One pass over one kind of object.
 ///
@@ -23,4 +25,30 @@ pub trait ScanCode {
     ///
     /// As for `Body::scan`.
     unsafe fn scan_whole(object: Self::Object, scanner: &mut Self::Scanner) -> Self::Size;
+}
+
+/// The derive's way to these, which a trait that shadows the name `ScanCode` cannot divert.
+impl Check {
+    /// # Safety
+    ///
+    /// As for [`ScanCode::scan`].
+    #[inline(always)]
+    pub unsafe fn scan<C: ScanCode>(
+        self,
+        object: C::Object,
+        window: C::Window,
+        scanner: &mut C::Scanner,
+    ) -> C::Size {
+        // SAFETY: the caller's promise.
+        unsafe { C::scan(object, window, scanner) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`ScanCode::scan_whole`].
+    #[inline(always)]
+    pub unsafe fn scan_whole<C: ScanCode>(self, object: C::Object, scanner: &mut C::Scanner) -> C::Size {
+        // SAFETY: the caller's promise.
+        unsafe { C::scan_whole(object, scanner) }
+    }
 }

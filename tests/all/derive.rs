@@ -3,11 +3,13 @@
 #![forbid(unsafe_code)]
 
 use crate::fixtures::{Drops, address_of, after_each_move, heap_with, in_each_heap, move_everything};
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, LinkedList, VecDeque};
 use std::hash::Hash;
 use std::marker::PhantomData;
-use std::ops::{Bound, ControlFlow};
-use tenure::{Gc, In, Mutator, Pointee, Share, Trace};
+use std::ops::{Bound, ControlFlow, Deref};
+use std::rc::Rc;
+use tenure::{Gc, GcVec, In, Mutator, Pointee, Share, Trace};
 
 type Number<'gc> = Gc<'gc, u64>;
 
@@ -217,6 +219,39 @@ fn shadowed_names_do_not_change_what_is_traced() {
     }
 
     assert_traced!(|p| shadowed::Holder(p), |it| it.0);
+}
+
+#[test]
+fn a_trait_in_scope_gets_no_code_run_while_tracing() {
+    thread_local!(static MEDDLE: Cell<Option<Box<dyn FnOnce()>>> = const { Cell::new(None) });
+
+    /// Method lookup prefers this to the last resort of the derive's probe for `Drop`.
+    trait Meddler: Deref<Target: Copy> + Sized {
+        fn destructor(self) -> Self::Target {
+            MEDDLE.take().into_iter().for_each(|meddle| meddle());
+            *self
+        }
+    }
+    impl<T: Deref<Target: Copy>> Meddler for T {}
+
+    #[derive(Trace)]
+    struct Item(String);
+
+    let heap = heap_with("");
+    heap.enter(|m| {
+        let items = m.root(Gc::new(m, GcVec::from_iter(m, [Item(String::new())])));
+        let (heap, same) = (heap.clone(), items.duplicate(m));
+        let popped = Rc::new(Cell::new(0));
+        let pop = {
+            let popped = Rc::clone(&popped);
+            move |m: &mut Mutator| popped.set(popped.get() + same.get(m).pop().iter().count())
+        };
+        // Popping measures the element, and counts on no other code using the vector meanwhile.
+        MEDDLE.set(Some(Box::new(move || heap.enter(pop))));
+        assert!(items.get(m).pop().is_some());
+        assert_eq!(popped.get(), 0);
+        assert!(MEDDLE.take().is_some());
+    });
 }
 
 #[test]
