@@ -1,4 +1,4 @@
-//! What can go wrong while a program runs.
+//! The errors of making a heap, of allocating and of rooting.
 
 use std::error::Error;
 use std::sync::Arc;

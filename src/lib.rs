@@ -19,7 +19,8 @@
 //! }
 //!
 //! Heap::default().enter(|m| {
-//!     let home = m.root(Gc::new(m, Page { title: Gc::from_str(m, "Home"), links: GcVec::new() }));
+//!     let home = Page { title: Gc::from_str(m, "Home"), links: GcVec::new() };
+//!     let home = m.root(Gc::new(m, home));
 //!     for title in ["News", "About"] {
 //!         let links = GcVec::from_iter(m, [home.get(m)]);
 //!         let page = Gc::new(m, Page { title: Gc::from_str(m, title), links });
@@ -30,23 +31,25 @@
 //! });
 //! ```
 //!
+//! Destructors run after a collection, inside `enter` and safepoints, and so
+//! [under whatever locks the caller holds](Mutator#destructors).
+//!
 //! # What to use
 //!
 //! | To | Use |
 //! | --- | --- |
-//! | make a heap | [`Heap`], [`HeapConfig`]; [`Isolate`] for one that moves between threads with its state |
+//! | make a heap | [`Heap`], [`HeapConfig`] |
 //! | put a type in it | [`derive@Trace`], [`Gc`] |
-//! | keep an object at one address | [`Gc::new_fixed`], [`Gc::from_fn_fixed`] |
-//! | pass values to a function that may collect | [`macro@collects`], [`call!`], [`invoke!`] |
-//! | keep values across a safepoint | [`Root`], [`safepoint!`], [`RootErr`] |
 //! | change an object | [`GcCell`], [`GcRefCell`], [`GcOnceCell`] |
-//! | hold many values | [`GcVec`], [`GcMap`], [`GcSet`], [`ByIdentity`], [`ObjectId`] |
-//! | share between threads | [`derive@Share`], [`Global`], [`GcAtomic`], [`GcMutex`], [`GcRwLock`], [`derive@Lockable`], [`Mutator::blocking`] |
-//! | refer without keeping alive | [`Weak`], [`WeakMap`], [`InternSet`], [`FinalizationQueue`] |
-//! | lay out an interpreter's values | [`packable!`], [`HeaderSlice`], [`HeaderStr`], [`trait_object!`], [`DynTrace`], [`Base`], [`Erased`] |
-//! | keep constants for the heap's life | [`Meta`], [`Symbol`] |
+//! | hold many values | [`GcVec`], [`GcMap`], [`GcSet`] |
+//! | keep values across a safepoint | [`Root`], [`safepoint!`] |
+//! | pass values to a function that may collect | [`macro@collects`], [`call!`], [`invoke!`] |
+//! | point to a trait object | [`trait_object!`], [`coerce!`] |
+//! | keep an object at one address | [`Gc::new_fixed`] |
 //! | survive a full heap | the `try_` form of whatever allocates, [`OutOfMemory`], [`Mutator::reserve`] |
-//! | see what the heap is doing | [`HeapStats`], [`Histogram`], [`AllocationProfile`], [`Heap::dump`] |
+//!
+//! The rest is in [modules](#modules). Items of the modules can also be imported from the crate's root, as in
+//! `tenure::Weak`, except for the helper types of collections, such as their guards, views and iterators.
 //!
 //! # Features
 //!
@@ -67,8 +70,8 @@ mod call;
 mod cell;
 mod collect;
 pub mod collections;
-mod config;
-mod error;
+pub mod config;
+pub mod error;
 mod heap;
 mod intake;
 #[cfg(all(loom, test))]
@@ -91,37 +94,84 @@ mod space;
 mod sync;
 mod trace;
 mod unwind;
-mod weak;
+pub mod weak;
 mod world;
 
-#[doc(hidden)]
-pub use call::expansion as __call;
-pub use cell::{
-    AtomicPointer, GcAtomic, GcCell, GcMutex, GcMutexGuard, GcOnceCell, GcReadGuard, GcRefCell, GcRefMut,
-    GcRwLock, GcWriteGuard, Readable,
-};
+pub use cell::{GcCell, GcOnceCell, GcRefCell, GcRefMut};
+#[doc(inline)]
 pub use collections::{GcMap, GcSet, GcVec};
-pub use config::{Capacities, ConfigError, HeapConfig, HeapConfigBuilder};
-pub use error::{HeapError, OutOfMemory, OutOfMemoryKind, StackOverflow};
+#[doc(inline)]
+pub use config::HeapConfig;
+#[doc(inline)]
+pub use error::OutOfMemory;
 pub use heap::Heap;
-pub use mutator::{Global, Isolate, IsolateState, Meta, Mutator, Root, RootErr, Symbol};
-pub use object::HeaderSlice;
-pub use observe::{AllocationProfile, AllocationSite, HeapStats, Histogram, Pauses, TypeCount, Usage};
-pub use ptr::{
-    Base, ByIdentity, Erased, Extends, Gc, HeaderStr, ObjectId, Pack, Packed, Pointee, TraitObject,
+pub use mutator::{Mutator, Root, RootErr};
+pub use ptr::Gc;
+pub use tenure_derive::{Trace, collects};
+pub use trace::Trace;
+
+/// Bounds for generic code, and the visitor for a hand-written [`Trace`](trait@Trace).
+pub mod generic {
+    pub use crate::ptr::Pointee;
+    pub use crate::trace::{In, Visitor};
+}
+
+/// What a heap is doing: its sizes and pauses, its objects by type, and the lines that allocate them.
+///
+/// These come from [`Heap::stats`], [`Heap::histogram`] and [`Heap::allocation_profile`].
+pub mod stats {
+    pub use crate::observe::{
+        AllocationProfile, AllocationSite, HeapStats, Histogram, Pauses, TypeCount, Usage,
+    };
+}
+
+/// Sharing objects between threads, and moving a whole heap from one thread to another.
+///
+/// Objects cross threads in a [`Global`], whose type must be [`Share`](trait@Share). They change through a
+/// [`GcAtomic`], a [`GcMutex`] or a [`GcRwLock`]. An [`Isolate`] needs none of these, since only one thread
+/// at a time is inside it. A thread that waits inside a heap must do so in [`Mutator::blocking`].
+pub mod threads {
+    pub use tenure_derive::{Lockable, Share};
+
+    pub use crate::cell::{
+        AtomicPointer, GcAtomic, GcMutex, GcMutexGuard, GcReadGuard, GcRwLock, GcWriteGuard, Readable,
+    };
+    pub use crate::mutator::{Global, Isolate, IsolateState};
+    pub use crate::trace::{Lockable, Share};
+}
+
+/// Layouts for an interpreter's values: NaN-boxing, headers, base classes, constants and symbols.
+pub mod values {
+    pub use crate::mutator::{Meta, Symbol};
+    pub use crate::object::HeaderSlice;
+    pub use crate::ptr::{Base, Erased, Extends, HeaderStr, ObjectId, Pack, Packed, TraitObject};
+    pub use crate::trace::DynTrace;
+}
+
+// These short paths are public API. They are hidden only to keep the front page to the core.
+#[doc(hidden)]
+pub use {
+    collections::ByIdentity,
+    config::{Capacities, ConfigError, HeapConfigBuilder},
+    error::{HeapError, OutOfMemoryKind, StackOverflow},
+    generic::*,
+    stats::*,
+    threads::*,
+    values::*,
+    weak::{FinalizationQueue, InternSet, Registration, Weak, WeakMap},
 };
+
+// These are not: only the macros use them.
 #[doc(hidden)]
-pub use ptr::{Dynamic as __Dynamic, Sizing as __Sizing, Word as __Word};
-#[doc(hidden)]
-pub use std::{boxed::Box as __Box, option::Option::Some as __Some, stringify as __stringify};
-pub use tenure_derive::{Lockable, Share, Trace, collects};
-#[doc(hidden)]
-pub use trace::{
-    Check as __Check, ScanCode as __ScanCode, TracedFieldsForbidDrop as __TracedFieldsForbidDrop,
-    Untraced as __Untraced,
+pub use {
+    call::expansion as __call,
+    ptr::{Dynamic as __Dynamic, Sizing as __Sizing, Word as __Word},
+    std::{boxed::Box as __Box, option::Option::Some as __Some, stringify as __stringify},
+    trace::{
+        Check as __Check, ScanCode as __ScanCode, TracedFieldsForbidDrop as __TracedFieldsForbidDrop,
+        Untraced as __Untraced,
+    },
 };
-pub use trace::{DynTrace, In, Lockable, Share, Trace, Visitor};
-pub use weak::{FinalizationQueue, InternSet, Registration, Weak, WeakMap};
 
 /// Runs the examples in the manual.
 #[cfg(doctest)]

@@ -42,7 +42,8 @@ pub fn derive_share(item: TokenStream) -> TokenStream {
 
 /// Implements `Lockable`, so that a type with cells or collections can be shared behind a lock.
 ///
-/// Each field must be `Lockable`, and each type parameter that is traced `Share`. `#[derive(Share)]` includes this.
+/// Each field must be `Lockable`, and each traced type parameter must be `Share`. A type that derives `Share`
+/// is `Lockable` already.
 #[proc_macro_derive(Lockable, attributes(trace))]
 pub fn derive_lockable(item: TokenStream) -> TokenStream {
     derive(item, share::expand_lockable)
@@ -61,13 +62,14 @@ pub fn derive_lockable(item: TokenStream) -> TokenStream {
 /// | `type Native = for<'gc> fn(&'gc mut Mutator, …) -> …` | `call!(m, [], native(a, b))` |
 ///
 /// A parameter whose type names `'gc`, or a type parameter that is declared `Trace`, must be `Trace`.
-/// Any other is passed as it is, and cannot borrow from the heap. The same goes for the result, whose
-/// two sides count apart if it is a `Result`.
+/// Any other is passed as it is, and cannot borrow from the heap. The same goes for the result. If
+/// that is a `Result`, the rule applies to its `Ok` and `Err` types separately.
 ///
 /// # Loops
 ///
-/// A `for` loop over a local that the loop keeps, or over a field or range of one, goes on after the
-/// collection has moved. It visits the positions that were there at its start, less those emptied since.
+/// The body of a `for` loop may collect, if each `call!` or `safepoint!` in it keeps the local that the loop
+/// reads. The loop may also read a field or a range of that local. It visits the positions that existed when
+/// it started, and skips any whose element has been removed since.
 ///
 /// | Part | May be |
 /// | --- | --- |
@@ -75,7 +77,8 @@ pub fn derive_lockable(item: TokenStream) -> TokenStream {
 /// | how it is read | by value, which gives clones; `&`, `iter`, `keys`, `values`, `chunks`, `chunks_exact`, `windows` |
 /// | adapters | `enumerate`, `zip`, `rev`, `skip`, `take`, `step_by`, `copied`, `cloned` |
 ///
-/// A reference cannot outlast `.borrow()`, so write `cell.borrow().iter().copied()`.
+/// Through `.borrow()` the loop can give only copies, not references, so write
+/// `cell.borrow().iter().copied()`.
 #[proc_macro_attribute]
 pub fn collects(options: TokenStream, item: TokenStream) -> TokenStream {
     collects::expand(options.into(), item.into()).unwrap_or_else(syn::Error::into_compile_error).into()

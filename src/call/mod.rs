@@ -82,7 +82,7 @@ macro_rules! call {
 /// Like [`call!`](crate::call), for a method whose `self` is in the heap, or points into it.
 ///
 /// The method takes `self: Gc<'gc, Self>`, or `self` of a type that has `'gc`. It cannot take `&self`,
-/// since that moves in a collection. In its body `self` is a local like any other, and can be kept.
+/// since a collection may move the object. In its body `self` is a local like any other, and can be kept.
 ///
 /// ```
 /// use tenure::{Gc, Heap, Mutator, Trace, coerce, collects, invoke, safepoint, trait_object};

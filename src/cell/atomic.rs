@@ -65,7 +65,8 @@ impl<T: ?Sized + Pointee> sealed::Word for Option<Gc<'_, T>> {
 /// publish an uninitialised object.
 ///
 /// ```
-/// use tenure::{Gc, GcAtomic, Heap};
+/// use tenure::threads::GcAtomic;
+/// use tenure::{Gc, Heap};
 ///
 /// Heap::default().enter(|m| {
 ///     let latest = GcAtomic::new(None);
@@ -88,12 +89,31 @@ impl<P: AtomicPointer> GcAtomic<P> {
     }
 
     /// The pointer.
+    ///
+    /// ```
+    /// # use tenure::threads::GcAtomic;
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let latest = GcAtomic::new(Gc::new(m, 1));
+    /// assert_eq!(*latest.load(), 1);
+    /// # });
+    /// ```
     #[inline]
     pub fn load(&self) -> P {
         Self::decode(self.word.load(Acquire))
     }
 
     /// Stores `pointer`.
+    ///
+    /// ```
+    /// # use tenure::threads::GcAtomic;
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let latest = GcAtomic::new(Gc::new(m, 1));
+    /// latest.store(m, Gc::new(m, 2));
+    /// assert_eq!(*latest.load(), 2);
+    /// # });
+    /// ```
     #[inline]
     pub fn store(&self, m: &Mutator, mut pointer: P) {
         self.word.store(pointer.into_word(), Release);
@@ -108,6 +128,19 @@ impl<P: AtomicPointer> GcAtomic<P> {
     }
 
     /// Stores `new` if the field points to the same object as `current`, and returns what was there.
+    ///
+    /// ```
+    /// # use tenure::threads::GcAtomic;
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let count = GcAtomic::new(Gc::new(m, 1));
+    /// let mut seen = count.load();
+    /// while let Err(newer) = count.compare_exchange(m, seen, Gc::new(m, *seen + 1)) {
+    ///     seen = newer;
+    /// }
+    /// assert_eq!(*count.load(), 2);
+    /// # });
+    /// ```
     ///
     /// # Errors
     ///

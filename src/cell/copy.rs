@@ -22,18 +22,43 @@ pub struct GcCell<T>(Cell<T>);
 
 impl<T: Copy> GcCell<T> {
     /// A cell that holds `value`.
+    ///
+    /// ```
+    /// # use tenure::{Gc, GcCell, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let next: GcCell<Option<Gc<u32>>> = GcCell::new(None);
+    /// assert!(next.get().is_none());
+    /// # });
+    /// ```
     #[inline(always)]
     pub const fn new(value: T) -> Self {
         Self(Cell::new(value))
     }
 
     /// A copy of the value.
+    ///
+    /// ```
+    /// # use tenure::{Gc, GcCell, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let count = Gc::new(m, GcCell::new(3));
+    /// assert_eq!(count.get(), 3);
+    /// # });
+    /// ```
     #[inline(always)]
     pub fn get(&self) -> T {
         self.0.get()
     }
 
-    /// Stores `value`.
+    /// Stores `value`. It takes the mutator to tell the collector of the write.
+    ///
+    /// ```
+    /// # use tenure::{Gc, GcCell, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let next = Gc::new(m, GcCell::new(None));
+    /// next.set(m, Some(Gc::new(m, 7)));
+    /// assert_eq!(next.get().as_deref(), Some(&7));
+    /// # });
+    /// ```
     #[inline(always)]
     pub fn set(&self, m: &Mutator, mut value: T)
     where
@@ -55,6 +80,14 @@ impl<T: Copy> GcCell<T> {
     }
 
     /// Stores the default value, and returns what was there.
+    ///
+    /// ```
+    /// # use tenure::{Gc, GcCell, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let next = GcCell::new(Some(Gc::new(m, 7)));
+    /// assert!(next.take(m).is_some() && next.get().is_none());
+    /// # });
+    /// ```
     #[inline(always)]
     pub fn take(&self, m: &Mutator) -> T
     where
@@ -63,7 +96,7 @@ impl<T: Copy> GcCell<T> {
         self.replace(m, T::default())
     }
 
-    /// The value of a cell that nothing else can see.
+    /// Borrows the value mutably. That needs no mutator, since `&mut self` shows that the cell is not shared.
     #[inline(always)]
     pub fn get_mut(&mut self) -> &mut T {
         self.0.get_mut()

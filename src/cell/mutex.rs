@@ -20,7 +20,8 @@ use crate::trace::{Lockable, Trace, Visitor, share};
 /// [`Share`](crate::Share), and a guard that is only read through gives the collector no work.
 ///
 /// ```
-/// use tenure::{Gc, GcMutex, GcVec, Heap};
+/// use tenure::threads::GcMutex;
+/// use tenure::{Gc, GcVec, Heap};
 ///
 /// let heap = Heap::default();
 /// let log = heap.enter(|m| m.global(GcMutex::new(GcVec::<Gc<str>>::new())));
@@ -50,7 +51,8 @@ impl<T> GcMutex<T> {
         Self { lock: Mutex::new(()), value: UnsafeCell::new(value) }
     }
 
-    /// The value of a mutex that nothing else can see.
+    /// Borrows the value mutably. That needs no mutator, since `&mut self` shows that the mutex is not
+    /// shared.
     pub fn get_mut(&mut self) -> &mut T {
         self.value.get_mut()
     }
@@ -69,13 +71,33 @@ impl<T> GcMutex<T> {
 }
 
 impl<T: Trace> GcMutex<T> {
-    /// Waits for the lock.
+    /// Waits for the lock. A thread that holds it already deadlocks.
+    ///
+    /// ```
+    /// # use tenure::threads::GcMutex;
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let names = GcMutex::new(Vec::new());
+    /// names.lock(m).push(Gc::from_str(m, "Ada"));
+    /// assert_eq!(names.lock(m).len(), 1);
+    /// # });
+    /// ```
     #[inline]
     pub fn lock<'a>(&'a self, m: &'a Mutator) -> GcMutexGuard<'a, T> {
         self.guard(m, self.lock.lock())
     }
 
     /// Takes the lock if it is free.
+    ///
+    /// ```
+    /// # use tenure::threads::GcMutex;
+    /// # use tenure::Heap;
+    /// # Heap::default().enter(|m| {
+    /// let count = GcMutex::new(0);
+    /// let _held = count.lock(m);
+    /// assert!(count.try_lock(m).is_none());
+    /// # });
+    /// ```
     #[inline]
     pub fn try_lock<'a>(&'a self, m: &'a Mutator) -> Option<GcMutexGuard<'a, T>> {
         Some(self.guard(m, self.lock.try_lock()?))

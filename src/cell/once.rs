@@ -39,7 +39,7 @@ impl<T> GcOnceCell<T> {
         self.0.get()
     }
 
-    /// The value of a cell that nothing else can see.
+    /// Borrows the value mutably. That needs no mutator, since `&mut self` shows that the cell is not shared.
     #[inline]
     pub fn get_mut(&mut self) -> Option<&mut T> {
         self.0.get_mut()
@@ -54,6 +54,14 @@ impl<T> GcOnceCell<T> {
 
 impl<T: Trace> GcOnceCell<T> {
     /// Stores `value`.
+    ///
+    /// ```
+    /// # use tenure::{GcOnceCell, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let cell = GcOnceCell::new();
+    /// assert_eq!((cell.set(m, 1), cell.set(m, 2)), (Ok(()), Err(2)));
+    /// # });
+    /// ```
     ///
     /// # Errors
     ///
@@ -70,6 +78,15 @@ impl<T: Trace> GcOnceCell<T> {
 
     /// The value, which `make` gives if the cell is empty.
     ///
+    /// ```
+    /// # use tenure::{Gc, GcOnceCell, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let name = GcOnceCell::new();
+    /// name.get_or_init(m, || Gc::from_str(m, "first"));
+    /// assert_eq!(*name.get_or_init(m, || Gc::from_str(m, "second")), "first");
+    /// # });
+    /// ```
+    ///
     /// # Panics
     ///
     /// If `make` fills the cell itself.
@@ -85,6 +102,10 @@ impl<T: Trace> GcOnceCell<T> {
     /// # Errors
     ///
     /// If `make` fails. The cell stays empty.
+    ///
+    /// # Panics
+    ///
+    /// If `make` fills the cell itself, and then succeeds.
     #[inline]
     #[track_caller]
     pub fn get_or_try_init<E>(&self, m: &Mutator, make: impl FnOnce() -> Result<T, E>) -> Result<&T, E> {

@@ -11,7 +11,8 @@ use crate::trace::{Trace, Visitor};
 
 /// A `RefCell` that may hold pointers.
 ///
-/// After a mutable borrow of an old one, the next young collection scans all of its contents.
+/// After each mutable borrow, the next young collection scans all of the contents, even if the cell is in the
+/// old generation. So for many elements, prefer a [`GcVec`](crate::GcVec) or a [`GcMap`](crate::GcMap).
 ///
 /// ```
 /// use tenure::{Gc, GcRefCell, Heap};
@@ -24,8 +25,8 @@ use crate::trace::{Trace, Visitor};
 /// ```
 ///
 /// To change a trait object, [`coerce!`](crate::coerce) a pointer to the cell. The second type parameter
-/// serves that, and is never written. In a field or a signature write `GcRefCell<dyn Sink + 'gc>`, unless the
-/// trait is declared as `Sink<'gc>: 'gc`.
+/// exists for that; always leave it out. In a field or a signature write `GcRefCell<dyn Sink + 'gc>`, unless
+/// the trait is declared as `Sink<'gc>: 'gc`.
 ///
 /// ```
 /// use std::fmt::Write;
@@ -85,6 +86,14 @@ impl<T> GcRefCell<T> {
 impl<T: ?Sized, K> GcRefCell<T, K> {
     /// Borrows the value.
     ///
+    /// ```
+    /// # use tenure::{Gc, GcRefCell, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let name = Gc::new(m, GcRefCell::new(String::from("Ada")));
+    /// assert_eq!(name.borrow().len(), 3);
+    /// # });
+    /// ```
+    ///
     /// # Panics
     ///
     /// If it is mutably borrowed.
@@ -104,7 +113,7 @@ impl<T: ?Sized, K> GcRefCell<T, K> {
         self.1.try_borrow()
     }
 
-    /// The value of a cell that nothing else can see.
+    /// Borrows the value mutably. That needs no mutator, since `&mut self` shows that the cell is not shared.
     #[inline]
     pub fn get_mut(&mut self) -> &mut T {
         self.1.get_mut()
@@ -113,6 +122,15 @@ impl<T: ?Sized, K> GcRefCell<T, K> {
 
 impl<T: ?Sized, K: Contents<T>> GcRefCell<T, K> {
     /// Borrows the value mutably.
+    ///
+    /// ```
+    /// # use tenure::{Gc, GcRefCell, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let name = Gc::new(m, GcRefCell::new(String::from("Ada")));
+    /// name.borrow_mut(m).push('m');
+    /// assert_eq!(*name.borrow(), "Adam");
+    /// # });
+    /// ```
     ///
     /// # Panics
     ///
@@ -125,6 +143,15 @@ impl<T: ?Sized, K: Contents<T>> GcRefCell<T, K> {
 
     /// Like [`borrow_mut`](Self::borrow_mut).
     ///
+    /// ```
+    /// # use tenure::{GcRefCell, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let cell = GcRefCell::new(1);
+    /// let _reading = cell.borrow();
+    /// assert!(cell.try_borrow_mut(m).is_err());
+    /// # });
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the value is borrowed.
@@ -136,6 +163,14 @@ impl<T: ?Sized, K: Contents<T>> GcRefCell<T, K> {
 
 impl<T: Trace> GcRefCell<T> {
     /// Stores `value`, and returns what was there.
+    ///
+    /// ```
+    /// # use tenure::{Gc, GcRefCell, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let name = GcRefCell::new(Gc::from_str(m, "old"));
+    /// assert_eq!(name.replace(m, Gc::from_str(m, "new")), "old");
+    /// # });
+    /// ```
     ///
     /// # Panics
     ///

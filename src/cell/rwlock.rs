@@ -18,7 +18,8 @@ use crate::trace::{Check, Lockable, Share, Trace, Visitor, share};
 /// writer, so a thread must not take a second guard while it holds one.
 ///
 /// ```
-/// use tenure::{Gc, GcMap, GcRwLock, Heap};
+/// use tenure::threads::GcRwLock;
+/// use tenure::{Gc, GcMap, Heap};
 ///
 /// let heap = Heap::default();
 /// let prices = heap.enter(|m| m.global(GcRwLock::new(GcMap::<Gc<str>, u32>::new())));
@@ -42,14 +43,14 @@ unsafe impl<T: Send + Sync> Sync for GcRwLock<T> {}
 /// What several threads can read at once through a [`GcRwLock`].
 ///
 /// That is any [`Share`] type, as itself, and any collection of `Share` data. A collection changes through a
-/// shared reference, so its readers get a view of it that cannot.
+/// shared reference, so its readers get a read-only view of it instead.
 ///
 /// | In the lock | Readers see |
 /// | --- | --- |
 /// | a `Share` type | that type |
 /// | [`GcVec`](crate::GcVec) | a slice |
 /// | [`GcMap`](crate::GcMap), [`GcSet`](crate::GcSet) | [`MapView`](crate::collections::MapView), [`SetView`](crate::collections::SetView) |
-/// | [`WeakMap`](crate::WeakMap), [`InternSet`](crate::InternSet) | [`WeakMapView`](crate::collections::WeakMapView), [`InternView`](crate::collections::InternView) |
+/// | [`WeakMap`](crate::WeakMap), [`InternSet`](crate::InternSet) | [`WeakMapView`](crate::weak::WeakMapView), [`InternView`](crate::weak::InternView) |
 ///
 /// # Safety
 ///
@@ -98,7 +99,7 @@ impl<T> GcRwLock<T> {
         Self { lock: RwLock::new(()), value: UnsafeCell::new(value) }
     }
 
-    /// The value of a lock that nothing else can see.
+    /// Borrows the value mutably. That needs no mutator, since `&mut self` shows that the lock is not shared.
     pub fn get_mut(&mut self) -> &mut T {
         self.value.get_mut()
     }
@@ -110,7 +111,16 @@ impl<T> GcRwLock<T> {
 }
 
 impl<T: Readable> GcRwLock<T> {
-    /// Waits until no thread is writing.
+    /// Waits until no thread is writing, and lends a [read-only view](Readable) of the value.
+    ///
+    /// ```
+    /// # use tenure::threads::GcRwLock;
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let scores = GcRwLock::new(GcVec::from_iter(m, [3, 4]));
+    /// assert_eq!(*scores.read(m), [3, 4]);
+    /// # });
+    /// ```
     #[inline]
     pub fn read<'a>(&'a self, _m: &'a Mutator) -> GcReadGuard<'a, T::View> {
         self.read_guard(self.lock.read())
@@ -137,7 +147,17 @@ impl<T: Readable> GcRwLock<T> {
 }
 
 impl<T: Trace> GcRwLock<T> {
-    /// Waits until no other thread is reading or writing.
+    /// Waits until no thread is reading or writing. A thread that holds a guard already deadlocks.
+    ///
+    /// ```
+    /// # use tenure::threads::GcRwLock;
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let scores = GcRwLock::new(GcVec::new());
+    /// scores.write(m).push(m, 3);
+    /// assert_eq!(scores.read(m).len(), 1);
+    /// # });
+    /// ```
     #[inline]
     pub fn write<'a>(&'a self, m: &'a Mutator) -> GcWriteGuard<'a, T> {
         self.write_guard(m, self.lock.write())

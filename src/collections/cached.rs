@@ -11,8 +11,8 @@ use crate::{Lockable, Trace};
 /// A key with its hash, and the place where a [`GcMap`] last had it: an inline cache.
 ///
 /// Maps that were filled in the same order have their keys in the same places, so one of these serves
-/// every instance of a class. It is right for any map. A wrong guess costs an ordinary lookup, less the
-/// hashing.
+/// every instance of a class. It gives the right answer for any map: if the key is not in the
+/// remembered place, it is looked up as usual, but without hashing it again.
 ///
 /// ```
 /// use tenure::collections::CachedKey;
@@ -79,6 +79,10 @@ impl<K: std::fmt::Debug> std::fmt::Debug for CachedKey<K> {
 
 impl<K: Eq, V: Clone> GcMap<'_, K, V> {
     /// Like [`get`](Self::get), for a key that is looked up again and again.
+    ///
+    /// # Panics
+    ///
+    /// If the map is mutably borrowed.
     #[inline(always)]
     #[track_caller]
     pub fn get_cached(&self, key: &CachedKey<K>) -> Option<V> {
@@ -88,6 +92,10 @@ impl<K: Eq, V: Clone> GcMap<'_, K, V> {
 
 impl<'gc, K: Trace + Eq + Clone, V: Trace> GcMap<'gc, K, V> {
     /// Like [`insert`](Self::insert), for a key that is looked up again and again.
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed, or the heap is out of memory.
     #[inline]
     #[track_caller]
     pub fn insert_cached(&self, m: &'gc Mutator, key: &CachedKey<K>, value: V) -> Option<V> {
@@ -99,6 +107,10 @@ impl<'gc, K: Trace + Eq + Clone, V: Trace> GcMap<'gc, K, V> {
     /// # Errors
     ///
     /// If the heap is out of memory. The map is unchanged.
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[inline]
     #[track_caller]
     pub fn try_insert_cached(

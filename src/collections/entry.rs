@@ -45,6 +45,10 @@ impl<'a, 'gc, K: Trace + Eq, V: Trace> Entry<'a, 'gc, K, V> {
     }
 
     /// The key's value, which is `value` if it had none.
+    ///
+    /// # Panics
+    ///
+    /// If the key is new and the heap is out of memory.
     #[inline]
     #[track_caller]
     pub fn or_insert(self, value: V) -> GcRefMut<'a, V> {
@@ -52,6 +56,10 @@ impl<'a, 'gc, K: Trace + Eq, V: Trace> Entry<'a, 'gc, K, V> {
     }
 
     /// The key's value, which is the default if it had none.
+    ///
+    /// # Panics
+    ///
+    /// If the key is new and the heap is out of memory.
     #[inline]
     #[track_caller]
     pub fn or_default(self) -> GcRefMut<'a, V>
@@ -62,6 +70,10 @@ impl<'a, 'gc, K: Trace + Eq, V: Trace> Entry<'a, 'gc, K, V> {
     }
 
     /// The key's value, which `make` gives if it had none.
+    ///
+    /// # Panics
+    ///
+    /// If the key is new and the heap is out of memory.
     #[inline]
     #[track_caller]
     pub fn or_insert_with(self, make: impl FnOnce() -> V) -> GcRefMut<'a, V> {

@@ -39,7 +39,11 @@ const MOST_READ: usize = 1 << 40;
 ///
 /// # Panics
 ///
-/// As a [`GcVec`](super::GcVec) does: on conflicting borrows, and when the heap is out of memory.
+/// Borrows are checked as in a `RefCell`. The map is *borrowed* while a guard, an [`Entry`] or an iterator of
+/// it is alive, and *mutably borrowed* while that can change it, or during the callback of
+/// [`retain`](Self::retain). A method that panics when the heap is out of memory has a `try_` form, which
+/// returns that error instead but checks borrows in the same way. A map of 2³⁰ entries counts as out of
+/// memory.
 #[derive(Trace)]
 pub struct GcMap<'gc, K, V>(pub(super) Guarded<Table<'gc, (K, V)>>);
 
@@ -56,6 +60,14 @@ impl<K, V> Table<'_, (K, V)> {
 
 impl<'gc, K, V> GcMap<'gc, K, V> {
     /// An empty map. It allocates nothing.
+    ///
+    /// ```
+    /// # use tenure::{Gc, GcMap, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let ages = m.root(GcMap::<Gc<str>, u32>::new()); // A root needs the types spelled out.
+    /// assert!(ages.borrow(m).is_empty());
+    /// # });
+    /// ```
     #[inline]
     #[must_use]
     pub const fn new() -> Self {
@@ -63,6 +75,10 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
     }
 
     /// The number of entries.
+    ///
+    /// # Panics
+    ///
+    /// If the map is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn len(&self) -> usize {
@@ -70,6 +86,10 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
     }
 
     /// Whether there are no entries.
+    ///
+    /// # Panics
+    ///
+    /// If the map is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn is_empty(&self) -> bool {
@@ -77,12 +97,28 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
     }
 
     /// How many entries it can hold without allocating, if none is removed meanwhile.
+    ///
+    /// # Panics
+    ///
+    /// If the map is mutably borrowed.
     #[track_caller]
     pub fn capacity(&self) -> usize {
         self.0.read().capacity()
     }
 
     /// Borrows the map, to read keys and values by reference.
+    ///
+    /// ```
+    /// # use tenure::{GcMap, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let names = GcMap::from_iter(m, [(1, String::from("Ada"))]);
+    /// assert_eq!(names.borrow().get(&1).map(String::len), Some(3));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the map is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn borrow(&self) -> MapRef<'_, 'gc, K, V> {
@@ -95,6 +131,18 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
     }
 
     /// A clone of the value of `key`.
+    ///
+    /// ```
+    /// # use tenure::{Gc, GcMap, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let ages = GcMap::from_iter(m, [(Gc::from_str(m, "Ada"), 36)]);
+    /// assert_eq!((ages.get("Ada"), ages.get("Alan")), (Some(36), None));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the map is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn get<Q: ?Sized + Hash + Eq>(&self, key: &Q) -> Option<V>
@@ -106,6 +154,18 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
     }
 
     /// Whether `key` has a value.
+    ///
+    /// ```
+    /// # use tenure::{GcMap, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let ages = GcMap::from_iter(m, [("Ada", 36), ("Alan", 41)]);
+    /// assert!(ages.contains_key("Ada") && !ages.contains_key("Grace"));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the map is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn contains_key<Q: ?Sized + Hash + Eq>(&self, key: &Q) -> bool
@@ -116,6 +176,18 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
     }
 
     /// Removes `key`, and returns its value. The other entries keep their order.
+    ///
+    /// ```
+    /// # use tenure::{GcMap, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let ages = GcMap::from_iter(m, [("Ada", 36), ("Alan", 41)]);
+    /// assert_eq!((ages.remove("Ada"), ages.len()), (Some(36), 1));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[inline]
     #[track_caller]
     pub fn remove<Q: ?Sized + Hash + Eq>(&self, key: &Q) -> Option<V>
@@ -126,6 +198,10 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
     }
 
     /// Removes `key`, and returns the stored key with its value.
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[inline]
     #[track_caller]
     pub fn remove_entry<Q: ?Sized + Hash + Eq>(&self, key: &Q) -> Option<(K, V)>
@@ -146,6 +222,10 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
     ///     assert_eq!((cache.pop_first(), cache.pop_last()), (Some(('a', 1)), Some(('c', 3))));
     /// });
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[doc(alias = "pop_front")]
     #[inline]
     #[track_caller]
@@ -154,6 +234,10 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
     }
 
     /// Removes the newest entry, in amortised constant time.
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[doc(alias = "pop", alias = "pop_back")]
     #[inline]
     #[track_caller]
@@ -162,24 +246,48 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
     }
 
     /// Drops every entry, and keeps the capacity.
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[track_caller]
     pub fn clear(&self) {
         self.0.write().clear();
     }
 
     /// Removes every entry at once, and yields them.
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[track_caller]
     pub fn drain(&self) -> std::vec::IntoIter<(K, V)> {
         self.0.write().drain().into_iter()
     }
 
-    /// Clones of the entries. The iterator borrows the map.
+    /// Clones of the entries, in insertion order. The iterator borrows the map.
+    ///
+    /// ```
+    /// # use tenure::{GcMap, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let ages = GcMap::from_iter(m, [("Ada", 36), ("Alan", 41)]);
+    /// assert!(ages.iter().eq([("Ada", 36), ("Alan", 41)]));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the map is mutably borrowed.
     #[track_caller]
     pub fn iter(&self) -> MapIter<'_, 'gc, K, V> {
         MapIter::new(self.0.read())
     }
 
     /// Clones of the keys. The iterator borrows the map.
+    ///
+    /// # Panics
+    ///
+    /// If the map is mutably borrowed.
     #[track_caller]
     pub fn keys(&self) -> impl ExactSizeIterator<Item = K>
     where
@@ -189,6 +297,10 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
     }
 
     /// Clones of the values. The iterator borrows the map.
+    ///
+    /// # Panics
+    ///
+    /// If the map is mutably borrowed.
     #[track_caller]
     pub fn values(&self) -> impl ExactSizeIterator<Item = V>
     where
@@ -197,10 +309,27 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
         self.iter().project(|(_, value)| value.clone())
     }
 
-    /// A clone of the entry at `cursor` or the next one after it, and moves the cursor past it.
+    /// Returns a clone of the first entry at or after `cursor`, and moves the cursor past it.
     ///
-    /// Start from zero. A cursor borrows nothing, so a walk can go on across safepoints, removals and
-    /// changes of value. After a new key is added or the capacity is changed, it may miss entries.
+    /// Start from zero. A cursor borrows nothing, so a walk can go on across safepoints, removals and changes
+    /// of value. After a new key is added or the capacity is changed, it may miss entries.
+    ///
+    /// ```
+    /// # use tenure::{GcMap, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let ages = m.root(GcMap::from_iter(m, [("Ada", 36), ("Alan", 41)]));
+    /// let (mut cursor, mut total) = (0, 0);
+    /// while let Some((_, age)) = ages.borrow(m).next_entry(&mut cursor) {
+    ///     total += age;
+    ///     m.safepoint();
+    /// }
+    /// assert_eq!(total, 77);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the map is mutably borrowed.
     #[track_caller]
     pub fn next_entry(&self, cursor: &mut usize) -> Option<(K, V)>
     where
@@ -213,6 +342,10 @@ impl<'gc, K, V> GcMap<'gc, K, V> {
 
 impl<'gc, K: Trace, V: Trace> GcMap<'gc, K, V> {
     /// An empty map with room for `capacity` entries.
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
     #[track_caller]
     pub fn with_capacity(m: &'gc Mutator, capacity: usize) -> Self {
         or_panic(Self::try_with_capacity(m, capacity))
@@ -231,6 +364,10 @@ impl<'gc, K: Trace, V: Trace> GcMap<'gc, K, V> {
     }
 
     /// Makes room for `additional` more entries.
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed, or the heap is out of memory.
     #[track_caller]
     pub fn reserve(&self, m: &'gc Mutator, additional: usize) {
         or_panic(self.try_reserve(m, additional));
@@ -241,25 +378,59 @@ impl<'gc, K: Trace, V: Trace> GcMap<'gc, K, V> {
     /// # Errors
     ///
     /// If the heap is out of memory, or the map would pass 2³⁰ entries. The map is unchanged.
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[track_caller]
     pub fn try_reserve(&self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
         self.0.write().reserve(m, additional)
     }
 
     /// Gives up what capacity it can, unless the heap has no room for the smaller copy.
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[track_caller]
     pub fn shrink_to_fit(&self, m: &'gc Mutator) {
         self.0.write().shrink_to_fit(m).ok();
     }
 
     /// Borrows the map mutably, to change all of its values in place.
+    ///
+    /// ```
+    /// # use tenure::{GcMap, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let ages = GcMap::from_iter(m, [("Ada", 36), ("Alan", 41)]);
+    /// ages.borrow_mut(m).values_mut().for_each(|age| *age += 1);
+    /// assert!(ages.values().eq([37, 42]));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[track_caller]
     pub fn borrow_mut<'a>(&'a self, m: &'a Mutator) -> MapMut<'a, 'gc, K, V> {
         let table = self.0.write();
         MapMut { front: table.front(), entries: Table::into_entries(table, m) }
     }
 
-    /// Borrows the value of `key` mutably, and with it the map.
+    /// Borrows the value of `key` mutably. The whole map stays mutably borrowed meanwhile.
+    ///
+    /// ```
+    /// # use tenure::{GcMap, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let ages = GcMap::from_iter(m, [("Ada", 36), ("Alan", 41)]);
+    /// *ages.get_mut(m, "Ada").unwrap() += 1;
+    /// assert_eq!(ages.get("Ada"), Some(37));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[inline]
     #[track_caller]
     pub fn get_mut<'a, Q: ?Sized + Hash + Eq>(&'a self, m: &'a Mutator, key: &Q) -> Option<GcRefMut<'a, V>>
@@ -272,6 +443,19 @@ impl<'gc, K: Trace, V: Trace> GcMap<'gc, K, V> {
     }
 
     /// Keeps the entries that `keep` accepts.
+    ///
+    /// ```
+    /// # use tenure::{GcMap, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let ages = GcMap::from_iter(m, [("Ada", 36), ("Alan", 41)]);
+    /// ages.retain(m, |_, age| *age > 40);
+    /// assert!(ages.keys().eq(["Alan"]));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[track_caller]
     pub fn retain(&self, m: &Mutator, mut keep: impl FnMut(&K, &mut V) -> bool) {
         self.0.write().retain(|table, place| table.visit(m, place, |(key, value)| keep(key, value)));
@@ -279,7 +463,19 @@ impl<'gc, K: Trace, V: Trace> GcMap<'gc, K, V> {
 }
 
 impl<'gc, K: Trace + Hash + Eq, V: Trace> GcMap<'gc, K, V> {
-    /// A map of `entries`.
+    /// A map of `entries`. A repeated key gets its last value.
+    ///
+    /// ```
+    /// # use tenure::{GcMap, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let lengths = GcMap::from_iter(m, ["to", "be", "to"].map(|word| (word, word.len())));
+    /// assert_eq!(lengths.len(), 2);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Where [`try_from_iter`](Self::try_from_iter) returns an error.
     #[track_caller]
     pub fn from_iter(m: &'gc Mutator, entries: impl IntoIterator<Item = (K, V)>) -> Self {
         or_panic(Self::try_from_iter(m, entries))
@@ -301,6 +497,19 @@ impl<'gc, K: Trace + Hash + Eq, V: Trace> GcMap<'gc, K, V> {
     }
 
     /// Gives `key` this value, and returns the one it had. A key that is there keeps its place.
+    ///
+    /// ```
+    /// # use tenure::{Gc, GcMap, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let ages = GcMap::new();
+    /// assert_eq!(ages.insert(m, Gc::from_str(m, "Ada"), 36), None);
+    /// assert_eq!(ages.insert(m, Gc::from_str(m, "Ada"), 37), Some(36));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed, or the heap is out of memory.
     #[inline]
     #[track_caller]
     pub fn insert(&self, m: &'gc Mutator, key: K, value: V) -> Option<V> {
@@ -312,6 +521,10 @@ impl<'gc, K: Trace + Hash + Eq, V: Trace> GcMap<'gc, K, V> {
     /// # Errors
     ///
     /// If the heap is out of memory. The map is unchanged.
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[inline]
     #[track_caller]
     pub fn try_insert(&self, m: &'gc Mutator, key: K, value: V) -> Result<Option<V>, OutOfMemory> {
@@ -319,6 +532,19 @@ impl<'gc, K: Trace + Hash + Eq, V: Trace> GcMap<'gc, K, V> {
     }
 
     /// The place of `key`, to fill or change with one lookup. It borrows the map mutably.
+    ///
+    /// ```
+    /// # use tenure::{GcMap, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let counts = GcMap::new();
+    /// *counts.entry(m, 'a').or_insert(0) += 1;
+    /// assert_eq!(counts.get(&'a'), Some(1));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[inline]
     #[track_caller]
     pub fn entry(&self, m: &'gc Mutator, key: K) -> Entry<'_, 'gc, K, V> {
@@ -327,6 +553,10 @@ impl<'gc, K: Trace + Hash + Eq, V: Trace> GcMap<'gc, K, V> {
     }
 
     /// Inserts `entries`.
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed, or where [`try_extend`](Self::try_extend) returns an error.
     #[track_caller]
     pub fn extend(&self, m: &'gc Mutator, entries: impl IntoIterator<Item = (K, V)>) {
         or_panic(self.try_extend(m, entries));
@@ -336,9 +566,13 @@ impl<'gc, K: Trace + Hash + Eq, V: Trace> GcMap<'gc, K, V> {
     ///
     /// # Errors
     ///
-    /// If the heap is out of memory, or the size hint promises over 2⁴⁰ entries. Unless the hint promises
-    /// an end that fits, also if the entries kept, with what they own, pass the maximum heap size. The
-    /// entries inserted until then stay.
+    /// If the heap is out of memory, or the size hint promises over 2⁴⁰ entries. It also fails once the
+    /// entries in the map, with what they own outside the heap, pass the maximum heap size, unless the hint
+    /// has an upper bound that fits the heap. The entries inserted until then stay.
+    ///
+    /// # Panics
+    ///
+    /// If the map is borrowed.
     #[track_caller]
     pub fn try_extend(
         &self,

@@ -4,6 +4,9 @@
 //! Each is a cell: it changes through a shared reference, and checks borrows at run time as a
 //! `RefCell` does. It can be a field, a local or a root, and allocates nothing while it is empty. Threads
 //! share one by putting it in a [`GcMutex`](crate::GcMutex) or a [`GcRwLock`](crate::GcRwLock).
+//!
+//! There is no priority queue here, and a `BinaryHeap` cannot hold a `Gc`: see
+//! [the standard collections](trait@crate::Trace#standard-collections) for what to use.
 
 mod buffer;
 mod cached;
@@ -33,4 +36,4 @@ pub(crate) use table::Table;
 pub use vec::GcVec;
 pub use vec_iter::VecIter;
 
-pub use crate::weak::{InternView, WeakMapView};
+pub use crate::ptr::ByIdentity;

@@ -10,10 +10,11 @@ use crate::Trace;
 use crate::error::{OutOfMemory, or_panic};
 use crate::mutator::Mutator;
 
-/// A hash set whose values are in the heap. It behaves, and panics, as the keys of a [`GcMap`] do.
+/// A hash set whose values are in the heap. It keeps their order, and checks borrows, as a [`GcMap`] does.
 ///
 /// ```
-/// use tenure::{ByIdentity, Gc, GcSet, Heap};
+/// use tenure::collections::ByIdentity;
+/// use tenure::{Gc, GcSet, Heap};
 ///
 /// Heap::default().enter(|m| {
 ///     let (one, twin) = (Gc::new(m, 1), Gc::new(m, 1));
@@ -33,30 +34,58 @@ impl<'gc, T> GcSet<'gc, T> {
     }
 
     /// The number of values.
+    ///
+    /// # Panics
+    ///
+    /// If the set is mutably borrowed.
     #[track_caller]
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
     /// Whether there are no values.
+    ///
+    /// # Panics
+    ///
+    /// If the set is mutably borrowed.
     #[track_caller]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// How many values it can hold without allocating, if none is removed meanwhile.
+    ///
+    /// # Panics
+    ///
+    /// If the set is mutably borrowed.
     #[track_caller]
     pub fn capacity(&self) -> usize {
         self.0.capacity()
     }
 
     /// Borrows the set, to read its values by reference.
+    ///
+    /// # Panics
+    ///
+    /// If the set is mutably borrowed.
     #[track_caller]
     pub fn borrow(&self) -> SetRef<'_, 'gc, T> {
         SetRef(self.0.borrow())
     }
 
     /// Whether some value equals `value`.
+    ///
+    /// ```
+    /// # use tenure::{Gc, GcSet, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let names = GcSet::from_iter(m, [Gc::from_str(m, "Ada")]);
+    /// assert!(names.contains("Ada"));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the set is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn contains<Q: ?Sized + Hash + Eq>(&self, value: &Q) -> bool
@@ -67,6 +96,10 @@ impl<'gc, T> GcSet<'gc, T> {
     }
 
     /// A clone of the stored value that equals `value`.
+    ///
+    /// # Panics
+    ///
+    /// If the set is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn get<Q: ?Sized + Hash + Eq>(&self, value: &Q) -> Option<T>
@@ -77,6 +110,18 @@ impl<'gc, T> GcSet<'gc, T> {
     }
 
     /// Removes `value`, and says whether it was there.
+    ///
+    /// ```
+    /// # use tenure::{GcSet, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let primes = GcSet::from_iter(m, [2, 3, 5]);
+    /// assert!(primes.remove(&2) && !primes.remove(&4));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed.
     #[inline]
     #[track_caller]
     pub fn remove<Q: ?Sized + Hash + Eq>(&self, value: &Q) -> bool
@@ -87,6 +132,10 @@ impl<'gc, T> GcSet<'gc, T> {
     }
 
     /// Removes the stored value that equals `value`, and returns it.
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed.
     #[inline]
     #[track_caller]
     pub fn take<Q: ?Sized + Hash + Eq>(&self, value: &Q) -> Option<T>
@@ -97,6 +146,10 @@ impl<'gc, T> GcSet<'gc, T> {
     }
 
     /// Removes the oldest value, in amortised constant time.
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed.
     #[doc(alias = "pop_front")]
     #[inline]
     #[track_caller]
@@ -105,6 +158,10 @@ impl<'gc, T> GcSet<'gc, T> {
     }
 
     /// Removes the newest value, in amortised constant time.
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed.
     #[doc(alias = "pop", alias = "pop_back")]
     #[inline]
     #[track_caller]
@@ -113,30 +170,58 @@ impl<'gc, T> GcSet<'gc, T> {
     }
 
     /// Keeps the values that `keep` accepts.
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed.
     #[track_caller]
     pub fn retain(&self, mut keep: impl FnMut(&T) -> bool) {
         self.0.0.write().retain(|table, place| keep(&table[place].0));
     }
 
     /// Drops every value, and keeps the capacity.
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed.
     #[track_caller]
     pub fn clear(&self) {
         self.0.clear();
     }
 
     /// Removes every value at once, and yields them.
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed.
     #[track_caller]
     pub fn drain(&self) -> impl ExactSizeIterator<Item = T> + use<T> {
         self.0.drain().map(|(value, ())| value)
     }
 
     /// Clones of the values, in insertion order. The iterator borrows the set.
+    ///
+    /// ```
+    /// # use tenure::{GcSet, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let primes = GcSet::from_iter(m, [2, 3, 5]);
+    /// assert!(primes.iter().eq([2, 3, 5]));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the set is mutably borrowed.
     #[track_caller]
     pub fn iter(&self) -> SetIter<'_, 'gc, T> {
         SetIter(self.0.iter())
     }
 
     /// A clone of the next value from `cursor`, as in [`GcMap::next_entry`].
+    ///
+    /// # Panics
+    ///
+    /// If the set is mutably borrowed.
     #[track_caller]
     pub fn next_value(&self, cursor: &mut usize) -> Option<T>
     where
@@ -148,16 +233,28 @@ impl<'gc, T> GcSet<'gc, T> {
 
 impl<T: Hash + Eq> GcSet<'_, T> {
     /// Whether `other` has every value of this set.
+    ///
+    /// # Panics
+    ///
+    /// If either set is mutably borrowed.
     pub fn is_subset(&self, other: &Self) -> bool {
         self.len() <= other.len() && self.borrow().iter().all(|value| other.contains(value))
     }
 
     /// Whether this set has every value of `other`.
+    ///
+    /// # Panics
+    ///
+    /// If either set is mutably borrowed.
     pub fn is_superset(&self, other: &Self) -> bool {
         other.is_subset(self)
     }
 
     /// Whether the two have no value in common.
+    ///
+    /// # Panics
+    ///
+    /// If either set is mutably borrowed.
     pub fn is_disjoint(&self, other: &Self) -> bool {
         let (small, large) = if self.len() <= other.len() { (self, other) } else { (other, self) };
         !small.borrow().iter().any(|value| large.contains(value))
@@ -166,21 +263,45 @@ impl<T: Hash + Eq> GcSet<'_, T> {
 
 impl<T: Hash + Eq + Clone> GcSet<'_, T> {
     /// Clones of the values that `other` has too.
+    ///
+    /// ```
+    /// # use tenure::{GcSet, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let primes = GcSet::from_iter(m, [2, 3, 5]);
+    /// assert!(primes.intersection(&GcSet::from_iter(m, 3..9)).eq([3, 5]));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If either set is mutably borrowed.
     pub fn intersection(&self, other: &Self) -> impl Iterator<Item = T> {
         self.iter().filter(|value| other.contains(value))
     }
 
     /// Clones of the values that `other` lacks.
+    ///
+    /// # Panics
+    ///
+    /// If either set is mutably borrowed.
     pub fn difference(&self, other: &Self) -> impl Iterator<Item = T> {
         self.iter().filter(|value| !other.contains(value))
     }
 
     /// Clones of the values that just one of the two has.
+    ///
+    /// # Panics
+    ///
+    /// If either set is mutably borrowed.
     pub fn symmetric_difference(&self, other: &Self) -> impl Iterator<Item = T> {
         self.difference(other).chain(other.difference(self))
     }
 
     /// Clones of the values of both, each once.
+    ///
+    /// # Panics
+    ///
+    /// If either set is mutably borrowed.
     pub fn union(&self, other: &Self) -> impl Iterator<Item = T> {
         self.iter().chain(other.difference(self))
     }
@@ -188,6 +309,10 @@ impl<T: Hash + Eq + Clone> GcSet<'_, T> {
 
 impl<'gc, T: Trace + Hash + Eq> GcSet<'gc, T> {
     /// An empty set with room for `capacity` values.
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
     #[track_caller]
     pub fn with_capacity(m: &'gc Mutator, capacity: usize) -> Self {
         Self(GcMap::with_capacity(m, capacity))
@@ -204,6 +329,10 @@ impl<'gc, T: Trace + Hash + Eq> GcSet<'gc, T> {
     }
 
     /// A set of `values`.
+    ///
+    /// # Panics
+    ///
+    /// Where [`try_from_iter`](Self::try_from_iter) returns an error.
     #[track_caller]
     pub fn from_iter(m: &'gc Mutator, values: impl IntoIterator<Item = T>) -> Self {
         or_panic(Self::try_from_iter(m, values))
@@ -220,6 +349,10 @@ impl<'gc, T: Trace + Hash + Eq> GcSet<'gc, T> {
     }
 
     /// Makes room for `additional` more values.
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed, or the heap is out of memory.
     #[track_caller]
     pub fn reserve(&self, m: &'gc Mutator, additional: usize) {
         self.0.reserve(m, additional);
@@ -230,18 +363,40 @@ impl<'gc, T: Trace + Hash + Eq> GcSet<'gc, T> {
     /// # Errors
     ///
     /// As for [`GcMap::try_reserve`].
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed.
     #[track_caller]
     pub fn try_reserve(&self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
         self.0.try_reserve(m, additional)
     }
 
     /// Gives up what capacity it can, unless the heap has no room for the smaller copy.
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed.
     #[track_caller]
     pub fn shrink_to_fit(&self, m: &'gc Mutator) {
         self.0.shrink_to_fit(m);
     }
 
     /// Adds `value` unless an equal one is there, and says whether it did.
+    ///
+    /// ```
+    /// # use tenure::collections::ByIdentity;
+    /// # use tenure::{Gc, GcSet, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let (seen, node) = (GcSet::new(), Gc::new(m, 7));
+    /// assert!(seen.insert(m, ByIdentity(node)));
+    /// assert!(!seen.insert(m, ByIdentity(node)));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed, or the heap is out of memory.
     #[inline]
     #[track_caller]
     pub fn insert(&self, m: &'gc Mutator, value: T) -> bool {
@@ -253,6 +408,10 @@ impl<'gc, T: Trace + Hash + Eq> GcSet<'gc, T> {
     /// # Errors
     ///
     /// If the heap is out of memory. The set is unchanged.
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed.
     #[inline]
     #[track_caller]
     pub fn try_insert(&self, m: &'gc Mutator, value: T) -> Result<bool, OutOfMemory> {
@@ -260,6 +419,10 @@ impl<'gc, T: Trace + Hash + Eq> GcSet<'gc, T> {
     }
 
     /// Inserts `values`.
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed, or where [`try_extend`](Self::try_extend) returns an error.
     #[track_caller]
     pub fn extend(&self, m: &'gc Mutator, values: impl IntoIterator<Item = T>) {
         or_panic(self.try_extend(m, values));
@@ -270,6 +433,10 @@ impl<'gc, T: Trace + Hash + Eq> GcSet<'gc, T> {
     /// # Errors
     ///
     /// As for [`GcMap::try_extend`]. The values inserted until then stay.
+    ///
+    /// # Panics
+    ///
+    /// If the set is borrowed.
     #[track_caller]
     pub fn try_extend(
         &self,

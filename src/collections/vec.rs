@@ -13,8 +13,9 @@ use crate::mutator::Mutator;
 
 /// A `Vec` whose elements are in the heap, and which changes through a shared reference.
 ///
-/// Use it as a field, or put it in a [`Gc`](crate::Gc) to share it. A write costs the next young
-/// collection one card, however long the vector is.
+/// Use it as a field, or put it in a [`Gc`](crate::Gc) to share it. Once the vector is in the old
+/// generation, a young collection scans only the elements near those that were written to. Until then it
+/// scans them all in one pause, as it does after a `sort`.
 ///
 /// ```
 /// use tenure::{Gc, GcVec, Heap};
@@ -30,14 +31,23 @@ use crate::mutator::Mutator;
 ///
 /// # Panics
 ///
-/// As with a `RefCell`, changing it panics while a guard or iterator borrows it, and so does reading it
-/// while it is borrowed mutably. A method that allocates panics if the heap is out of memory, and has a
-/// `try_` form.
+/// Borrows are checked as in a `RefCell`. The vector is *borrowed* while a guard or an iterator of it is
+/// alive, and *mutably borrowed* while the guard is from [`borrow_mut`](Self::borrow_mut), or during the
+/// callback of [`retain`](Self::retain). A method that panics when the heap is out of memory has a `try_`
+/// form, which returns that error instead but checks borrows in the same way.
 #[derive(Trace)]
 pub struct GcVec<'gc, T>(pub(super) Guarded<Buffer<'gc, T>>);
 
 impl<'gc, T> GcVec<'gc, T> {
     /// An empty vector. It allocates nothing.
+    ///
+    /// ```
+    /// # use tenure::{Gc, GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let names = m.root(GcVec::<Gc<str>>::new()); // A root needs the element type spelled out.
+    /// assert!(names.borrow(m).is_empty());
+    /// # });
+    /// ```
     #[inline]
     #[must_use]
     pub const fn new() -> Self {
@@ -45,6 +55,10 @@ impl<'gc, T> GcVec<'gc, T> {
     }
 
     /// The number of elements.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn len(&self) -> usize {
@@ -52,6 +66,10 @@ impl<'gc, T> GcVec<'gc, T> {
     }
 
     /// Whether there are no elements.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn is_empty(&self) -> bool {
@@ -59,12 +77,28 @@ impl<'gc, T> GcVec<'gc, T> {
     }
 
     /// How many elements it can hold without allocating.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is mutably borrowed.
     #[track_caller]
     pub fn capacity(&self) -> usize {
         self.0.read().capacity()
     }
 
     /// Borrows the elements as a slice.
+    ///
+    /// ```
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let numbers = GcVec::from_iter(m, [1, 2, 3]);
+    /// assert_eq!(numbers.borrow()[1..], [2, 3]);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the vector is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn borrow(&self) -> Ref<'_, [T]> {
@@ -77,6 +111,18 @@ impl<'gc, T> GcVec<'gc, T> {
     }
 
     /// Removes the last element.
+    ///
+    /// ```
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let numbers = GcVec::from_iter(m, [1, 2, 3]);
+    /// assert_eq!((numbers.pop(), numbers.len()), (Some(3), 2));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed.
     #[inline]
     #[track_caller]
     pub fn pop(&self) -> Option<T> {
@@ -85,6 +131,10 @@ impl<'gc, T> GcVec<'gc, T> {
     }
 
     /// Drops the elements after the first `length`.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed.
     #[inline]
     #[track_caller]
     pub fn truncate(&self, length: usize) {
@@ -92,12 +142,20 @@ impl<'gc, T> GcVec<'gc, T> {
     }
 
     /// Drops every element, and keeps the capacity.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed.
     #[track_caller]
     pub fn clear(&self) {
         self.truncate(0);
     }
 
     /// Whether some element equals `value`.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is mutably borrowed.
     #[track_caller]
     pub fn contains(&self, value: &T) -> bool
     where
@@ -109,6 +167,18 @@ impl<'gc, T> GcVec<'gc, T> {
 
 impl<T: Clone> GcVec<'_, T> {
     /// A clone of the element at `index`, if there is one.
+    ///
+    /// ```
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let numbers = GcVec::from_iter(m, [1, 2, 3]);
+    /// assert_eq!((numbers.get(0), numbers.get(3)), (Some(1), None));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the vector is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn get(&self, index: usize) -> Option<T> {
@@ -117,6 +187,10 @@ impl<T: Clone> GcVec<'_, T> {
     }
 
     /// A clone of the first element.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn first(&self) -> Option<T> {
@@ -124,6 +198,10 @@ impl<T: Clone> GcVec<'_, T> {
     }
 
     /// A clone of the last element.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn last(&self) -> Option<T> {
@@ -131,6 +209,18 @@ impl<T: Clone> GcVec<'_, T> {
     }
 
     /// Clones of the elements. The iterator borrows the vector.
+    ///
+    /// ```
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let numbers = GcVec::from_iter(m, [1, 2, 3]);
+    /// assert_eq!(numbers.iter().sum::<i32>(), 6);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the vector is mutably borrowed.
     #[inline]
     #[track_caller]
     pub fn iter(&self) -> VecIter<'_, T> {
@@ -138,6 +228,10 @@ impl<T: Clone> GcVec<'_, T> {
     }
 
     /// Clones the elements out of the heap.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is mutably borrowed.
     #[track_caller]
     pub fn to_vec(&self) -> Vec<T> {
         self.borrow().to_vec()
@@ -146,6 +240,17 @@ impl<T: Clone> GcVec<'_, T> {
 
 impl<'gc, T: Trace> GcVec<'gc, T> {
     /// An empty vector with room for `capacity` elements.
+    ///
+    /// ```
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// assert!(GcVec::<u8>::with_capacity(m, 100).capacity() >= 100);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the heap is out of memory.
     #[inline]
     #[track_caller]
     pub fn with_capacity(m: &'gc Mutator, capacity: usize) -> Self {
@@ -164,6 +269,18 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     }
 
     /// A vector of `values`.
+    ///
+    /// ```
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let squares = GcVec::from_iter(m, (1..4).map(|n| n * n));
+    /// assert_eq!(squares.to_vec(), [1, 4, 9]);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Where [`try_from_iter`](Self::try_from_iter) returns an error.
     #[inline]
     #[track_caller]
     pub fn from_iter(m: &'gc Mutator, values: impl IntoIterator<Item = T>) -> Self {
@@ -189,6 +306,20 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     }
 
     /// Borrows the elements mutably, to index, sort or otherwise change them in place.
+    ///
+    /// ```
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let numbers = GcVec::from_iter(m, [1, 2, 3]);
+    /// numbers.borrow_mut(m)[0] = 9;
+    /// numbers.borrow_mut(m).sort();
+    /// assert_eq!(numbers.to_vec(), [2, 3, 9]);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed.
     #[doc(alias = "sort", alias = "sort_by", alias = "reverse", alias = "iter_mut", alias = "get_mut")]
     #[inline]
     #[track_caller]
@@ -202,6 +333,10 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     }
 
     /// Makes room for `additional` more elements.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed, or the heap is out of memory.
     #[track_caller]
     pub fn reserve(&self, m: &'gc Mutator, additional: usize) {
         or_panic(self.try_reserve(m, additional));
@@ -212,6 +347,10 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     /// # Errors
     ///
     /// If the heap is out of memory. The vector is unchanged.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed.
     #[inline]
     #[track_caller]
     pub fn try_reserve(&self, m: &'gc Mutator, additional: usize) -> Result<(), OutOfMemory> {
@@ -219,6 +358,10 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     }
 
     /// Gives up the unused capacity, unless the heap has no room for the smaller copy.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed.
     #[track_caller]
     pub fn shrink_to_fit(&self, m: &'gc Mutator) {
         let mut buffer = self.0.write();
@@ -230,6 +373,19 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     }
 
     /// Appends `value`.
+    ///
+    /// ```
+    /// # use tenure::{Gc, GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let names = GcVec::new();
+    /// names.push(m, Gc::from_str(m, "Ada"));
+    /// assert_eq!(names.last().unwrap(), "Ada");
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed, or the heap is out of memory.
     #[inline(always)]
     #[track_caller]
     pub fn push(&self, m: &'gc Mutator, value: T) {
@@ -241,6 +397,10 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     /// # Errors
     ///
     /// If the heap is out of memory. The vector is unchanged.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed.
     #[inline(always)]
     #[track_caller]
     pub fn try_push(&self, m: &'gc Mutator, value: T) -> Result<(), OutOfMemory> {
@@ -259,9 +419,18 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
 
     /// Stores `value` at `index`, and returns what was there.
     ///
+    /// ```
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let numbers = GcVec::from_iter(m, [1, 2, 3]);
+    /// assert_eq!(numbers.set(m, 0, 9), 1);
+    /// assert_eq!(numbers.to_vec(), [9, 2, 3]);
+    /// # });
+    /// ```
+    ///
     /// # Panics
     ///
-    /// If `index` is out of bounds.
+    /// If `index` is out of bounds, or the vector is borrowed.
     #[inline(always)]
     #[track_caller]
     pub fn set(&self, m: &Mutator, index: usize, value: T) -> T {
@@ -279,7 +448,7 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     ///
     /// # Panics
     ///
-    /// If an index is out of bounds.
+    /// If an index is out of bounds, or the vector is borrowed.
     #[inline]
     #[track_caller]
     pub fn swap(&self, m: &Mutator, a: usize, b: usize) {
@@ -288,9 +457,18 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
 
     /// Puts `value` at `index`, and shifts the later elements up.
     ///
+    /// ```
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let numbers = GcVec::from_iter(m, [1, 2, 3]);
+    /// numbers.insert(m, 1, 9);
+    /// assert_eq!(numbers.to_vec(), [1, 9, 2, 3]);
+    /// # });
+    /// ```
+    ///
     /// # Panics
     ///
-    /// If `index` is greater than the length.
+    /// If `index` is greater than the length, the vector is borrowed, or the heap is out of memory.
     #[track_caller]
     pub fn insert(&self, m: &'gc Mutator, index: usize, value: T) {
         or_panic(self.try_insert(m, index, value));
@@ -301,6 +479,10 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     /// # Errors
     ///
     /// If the heap is out of memory. The vector is unchanged.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is greater than the length, or the vector is borrowed.
     #[track_caller]
     pub fn try_insert(&self, m: &'gc Mutator, index: usize, value: T) -> Result<(), OutOfMemory> {
         let mut buffer = self.0.write();
@@ -315,9 +497,18 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
 
     /// Removes the element at `index`, and shifts the later ones down.
     ///
+    /// ```
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let numbers = GcVec::from_iter(m, [1, 2, 3]);
+    /// assert_eq!(numbers.remove(m, 0), 1);
+    /// assert_eq!(numbers.to_vec(), [2, 3]);
+    /// # });
+    /// ```
+    ///
     /// # Panics
     ///
-    /// If `index` is out of bounds.
+    /// If `index` is out of bounds, or the vector is borrowed.
     #[track_caller]
     pub fn remove(&self, m: &Mutator, index: usize) -> T {
         let mut buffer = self.0.write();
@@ -330,7 +521,7 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     ///
     /// # Panics
     ///
-    /// If `index` is out of bounds.
+    /// If `index` is out of bounds, or the vector is borrowed.
     #[inline]
     #[track_caller]
     pub fn swap_remove(&self, m: &Mutator, index: usize) -> T {
@@ -342,9 +533,18 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
 
     /// Removes the elements in `range` at once, and yields them.
     ///
+    /// ```
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let numbers = GcVec::from_iter(m, [1, 2, 3]);
+    /// assert!(numbers.drain(m, 1..).eq([2, 3]));
+    /// assert_eq!(numbers.to_vec(), [1]);
+    /// # });
+    /// ```
+    ///
     /// # Panics
     ///
-    /// If the range is out of bounds.
+    /// If the range is out of bounds, or the vector is borrowed.
     #[track_caller]
     pub fn drain(&self, m: &Mutator, range: impl RangeBounds<usize>) -> std::vec::IntoIter<T> {
         let mut buffer = self.0.write();
@@ -360,6 +560,19 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     }
 
     /// Keeps the elements that `keep` accepts, in order. If `keep` panics, none is lost.
+    ///
+    /// ```
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let numbers = GcVec::from_iter(m, [1, 2, 3]);
+    /// numbers.retain(m, |number| number % 2 == 1);
+    /// assert_eq!(numbers.to_vec(), [1, 3]);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed.
     #[track_caller]
     pub fn retain(&self, m: &Mutator, mut keep: impl FnMut(&T) -> bool) {
         let mut buffer = self.0.write();
@@ -376,6 +589,19 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     }
 
     /// Appends `values`.
+    ///
+    /// ```
+    /// # use tenure::{GcVec, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let numbers = GcVec::from_iter(m, [1, 2, 3]);
+    /// numbers.extend(m, 4..6);
+    /// assert_eq!(numbers.to_vec(), [1, 2, 3, 4, 5]);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed, or where [`try_extend`](Self::try_extend) returns an error.
     #[inline]
     #[track_caller]
     pub fn extend(&self, m: &'gc Mutator, values: impl IntoIterator<Item = T>) {
@@ -388,6 +614,10 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     ///
     /// If the heap is out of memory, or `values` passes the limits of
     /// [`Gc::try_from_iter`](crate::Gc::try_from_iter). The values appended until then stay.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed.
     #[inline]
     #[track_caller]
     pub fn try_extend(
@@ -409,6 +639,10 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     }
 
     /// Appends clones of `values`.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed, or the heap is out of memory.
     #[track_caller]
     pub fn extend_from_slice(&self, m: &'gc Mutator, values: &[T])
     where
@@ -422,6 +656,10 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     /// # Errors
     ///
     /// If the heap is out of memory. The vector is unchanged.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed.
     #[track_caller]
     pub fn try_extend_from_slice(&self, m: &'gc Mutator, values: &[T]) -> Result<(), OutOfMemory>
     where
@@ -431,6 +669,10 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     }
 
     /// Truncates the vector to `length`, or fills it up to that with clones of `value`.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed, or the heap is out of memory.
     #[track_caller]
     pub fn resize(&self, m: &'gc Mutator, length: usize, value: T)
     where
@@ -444,6 +686,10 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     /// # Errors
     ///
     /// If the heap is out of memory. The vector is unchanged.
+    ///
+    /// # Panics
+    ///
+    /// If the vector is borrowed.
     #[track_caller]
     pub fn try_resize(&self, m: &'gc Mutator, length: usize, value: T) -> Result<(), OutOfMemory>
     where
@@ -455,6 +701,10 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     }
 
     /// Moves the elements of `other`, which is another vector, to the end of this one.
+    ///
+    /// # Panics
+    ///
+    /// If both are the same vector, either is borrowed, or the heap is out of memory.
     #[track_caller]
     pub fn append(&self, m: &'gc Mutator, other: &Self) {
         or_panic(self.try_append(m, other));
@@ -465,6 +715,10 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     /// # Errors
     ///
     /// If the heap is out of memory. Both vectors are unchanged.
+    ///
+    /// # Panics
+    ///
+    /// If both are the same vector, or either is borrowed.
     #[track_caller]
     pub fn try_append(&self, m: &'gc Mutator, other: &Self) -> Result<(), OutOfMemory> {
         let (mut buffer, mut source) = (self.0.write(), other.0.write());
@@ -477,7 +731,7 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     ///
     /// # Panics
     ///
-    /// If `index` is greater than the length.
+    /// If `index` is greater than the length, the vector is borrowed, or the heap is out of memory.
     #[must_use = "use `truncate` if the rest is not needed"]
     #[track_caller]
     pub fn split_off(&self, m: &'gc Mutator, index: usize) -> Self {
@@ -489,6 +743,10 @@ impl<'gc, T: Trace> GcVec<'gc, T> {
     /// # Errors
     ///
     /// If the heap is out of memory. The vector is unchanged.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is greater than the length, or the vector is borrowed.
     #[track_caller]
     pub fn try_split_off(&self, m: &'gc Mutator, index: usize) -> Result<Self, OutOfMemory> {
         let mut buffer = self.0.write();

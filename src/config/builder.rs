@@ -22,7 +22,7 @@ const VARIABLE: &str = "TENURE_OPTIONS";
 ///     .flags("-Xmx1g") // or `.env()`, to let whoever runs the program override it
 ///     .build()?;
 /// assert_eq!(config.to_string(), "-Xmx1g -Xmn32m");
-/// # Ok::<(), tenure::ConfigError>(())
+/// # Ok::<(), tenure::config::ConfigError>(())
 /// ```
 #[derive(Clone, Debug, Default)]
 #[must_use = "a builder does nothing until `build` is called"]
@@ -43,12 +43,20 @@ impl HeapConfigBuilder {
         self
     }
 
-    /// Lays HotSpot-style flags over the settings so far. Any whitespace separates them.
+    /// Applies HotSpot-style flags, which override the settings so far. Any whitespace separates them.
+    ///
+    /// ```
+    /// # use tenure::HeapConfig;
+    /// let config = HeapConfig::builder().max_size(1 << 30).flags("-Xmx64m").build()?;
+    /// assert_eq!(config.to_string(), "-Xmx64m");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn flags(self, text: impl AsRef<str>) -> Self {
         self.change(|options| flags::apply(options, text.as_ref()))
     }
 
-    /// Lays the flags in the environment variable `TENURE_OPTIONS`, if it is set, over the settings so far.
+    /// Applies the flags in the environment variable `TENURE_OPTIONS`, if it is set. They override the
+    /// settings so far.
     #[doc(alias = "TENURE_OPTIONS")]
     pub fn env(self) -> Self {
         self.change(|options| match env::var(VARIABLE) {
@@ -68,6 +76,11 @@ impl HeapConfigBuilder {
     }
 
     /// Checks the settings against each other.
+    ///
+    /// ```
+    /// # use tenure::HeapConfig;
+    /// assert!(HeapConfig::builder().max_size(8 << 20).young_size(16 << 20).build().is_err());
+    /// ```
     ///
     /// # Errors
     ///

@@ -1,4 +1,6 @@
-//! Settings: the builder, HotSpot's flags, and the checks between them.
+//! A heap's settings: the builder, and HotSpot's flags.
+//!
+//! Start from [`HeapConfig::builder`]. The manual's `flags.md` lists every flag.
 
 mod builder;
 mod error;
@@ -33,7 +35,7 @@ use table::Options;
 /// let built = HeapConfig::builder().max_size(1 << 30).survivor_ratio(6).build()?;
 /// assert_eq!(built, "-Xmx1g -XX:SurvivorRatio=6".parse()?);
 /// assert_eq!(built.to_string(), "-Xmx1g -XX:SurvivorRatio=6");
-/// # Ok::<(), tenure::ConfigError>(())
+/// # Ok::<(), tenure::config::ConfigError>(())
 /// ```
 #[derive(Clone, PartialEq)]
 pub struct HeapConfig {
@@ -54,6 +56,13 @@ pub struct Capacities {
 
 impl HeapConfig {
     /// A builder with nothing set. It reads the environment only in [`env`](HeapConfigBuilder::env).
+    ///
+    /// ```
+    /// # use tenure::HeapConfig;
+    /// let config = HeapConfig::builder().max_size(256 << 20).g1_gc(true).build()?;
+    /// assert_eq!(config, "-Xmx256m -XX:+UseG1GC".parse()?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn builder() -> HeapConfigBuilder {
         HeapConfigBuilder::default()
     }
@@ -79,7 +88,7 @@ impl HeapConfig {
     /// let config: tenure::HeapConfig = "-Xmx60m -Xmn30m -XX:SurvivorRatio=4".parse()?;
     /// let spaces = config.capacities();
     /// assert_eq!((spaces.eden, spaces.survivor, spaces.old), (20 << 20, 5 << 20, 30 << 20));
-    /// # Ok::<(), tenure::ConfigError>(())
+    /// # Ok::<(), tenure::config::ConfigError>(())
     /// ```
     #[must_use]
     pub fn capacities(&self) -> Capacities {

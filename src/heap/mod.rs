@@ -53,6 +53,13 @@ pub struct Heap {
 impl Heap {
     /// Makes an empty heap. It takes memory and address space only as it grows.
     ///
+    /// ```
+    /// # use tenure::{Gc, Heap, HeapConfig};
+    /// let heap = Heap::new(HeapConfig::builder().max_size(64 << 20).build()?)?;
+    /// assert_eq!(heap.enter(|m| *Gc::new(m, 7)), 7);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the system refuses the memory for `-XX:MetaspaceSize`.
@@ -65,7 +72,14 @@ impl Heap {
         })
     }
 
-    /// A heap with the flags in the environment variable `TENURE_OPTIONS`, which may be unset.
+    /// Makes a heap with the flags in the environment variable `TENURE_OPTIONS`, which may be unset.
+    ///
+    /// ```
+    /// # use tenure::{Heap, HeapConfig};
+    /// let heap = Heap::from_env()?;
+    /// assert_eq!(*heap.config(), HeapConfig::from_env()?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -81,6 +95,13 @@ impl Heap {
     }
 
     /// Sizes, totals and pause times. It never stops the world.
+    ///
+    /// ```
+    /// # use tenure::Heap;
+    /// let heap = Heap::default();
+    /// heap.enter(|m| m.collect_full());
+    /// assert!(heap.stats().full_collections >= 1);
+    /// ```
     #[must_use]
     pub fn stats(&self) -> HeapStats {
         self.shared.stats()
@@ -92,7 +113,7 @@ impl Default for Heap {
     ///
     /// # Panics
     ///
-    /// Where that returns an error.
+    /// If `TENURE_OPTIONS` holds a bad flag, or `from_env` fails for another reason.
     #[track_caller]
     fn default() -> Self {
         or_panic(Self::from_env())

@@ -123,12 +123,29 @@ impl Mutator {
         }
     }
 
-    /// Reports `bytes` that the object with a destructor that this thread made last owns where the library
-    /// cannot see them, such as in a `#[trace(skip)]` field. If that object has been reported on already, or a
-    /// collection has run since, they are charged to the next one.
+    /// Tells the heap that a new object owns `bytes` of memory that tracing cannot see, such as in a
+    /// `#[trace(skip)]` field. Call it just after making the object.
     ///
-    /// They then count, in [`HeapStats::off_heap`](crate::HeapStats::off_heap) too, for as long as it lives.
-    /// Dead objects are freed without this; it makes a collection due sooner and more predictably.
+    /// The bytes count toward the next collection, and in
+    /// [`HeapStats::off_heap`](crate::HeapStats::off_heap), for as long as the object lives. Dead objects are
+    /// freed without this call too, but later and less predictably.
+    ///
+    /// The object that is charged is the last one with a destructor that this thread made. If that has been
+    /// charged already, or a collection has run since it was made, the next such object is charged instead.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap, Trace};
+    /// # Heap::default().enter(|m| {
+    /// #[derive(Trace)]
+    /// #[trace(leaf)] // The collector does not look inside a leaf.
+    /// struct Image(Vec<u8>);
+    ///
+    /// let _image = m.root(Gc::new(m, Image(vec![0; 1 << 20])));
+    /// m.add_pressure(1 << 20);
+    /// m.collect_full();
+    /// assert!(m.stats().off_heap >= 1 << 20);
+    /// # });
+    /// ```
     pub fn add_pressure(&self, bytes: usize) {
         self.with_local(|local| local.early_hint = local.early_hint.saturating_add(bytes));
         self.attach_hint();

@@ -10,7 +10,8 @@ use crate::trace::{In, Share, Trace, Visitor, share};
 
 /// A root that any thread may hold and read: the only way for objects to cross threads.
 ///
-/// It does not keep its [`Heap`](crate::Heap) alive. Its methods panic given a mutator of another heap.
+/// It does not keep its [`Heap`](crate::Heap) alive. [`Mutator::global`] makes one, and clones share its
+/// value.
 ///
 /// ```
 /// use tenure::{Gc, Heap};
@@ -32,7 +33,15 @@ unsafe impl<T: Share> Send for Global<T> {}
 unsafe impl<T: Share> Sync for Global<T> {}
 
 impl Mutator {
-    /// Roots `value` for every thread of this heap.
+    /// Makes a [`Global`] of `value`: a root that every thread of this heap can read.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// let heap = Heap::default();
+    /// let name = heap.enter(|m| m.global(Gc::from_str(m, "Ada")));
+    /// let worker = std::thread::spawn(move || heap.enter(|m| name.get(m).len()));
+    /// assert_eq!(worker.join().unwrap(), 3);
+    /// ```
     pub fn global<'gc, T: In<'gc> + Share>(&'gc self, value: T) -> Global<T::Of<'static>> {
         // SAFETY: this thread is inside the heap, and `In` ties the value to that.
         Global(Arc::new(unsafe { SharedRoot::new(&self.heap().globals, value) }))
@@ -40,7 +49,7 @@ impl Mutator {
 }
 
 impl<T: Trace + 'static> Global<T> {
-    /// Like [`Mutator::global`], for generic code that names `T` rather than infers it.
+    /// Like [`Mutator::global`], but the value's type is inferred from the global's.
     pub fn new<'gc>(m: &'gc Mutator, value: T::Of<'gc>) -> Self
     where
         T: Share,
@@ -49,7 +58,19 @@ impl<T: Trace + 'static> Global<T> {
         Self(Arc::new(unsafe { SharedRoot::new(&m.heap().globals, value) }))
     }
 
-    /// A copy of the value.
+    /// A clone of the value, valid until the next safepoint.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let limit = m.global(Gc::new(m, 10));
+    /// assert_eq!(*limit.get(m), 10);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `m` belongs to another heap.
     #[inline]
     #[track_caller]
     pub fn get<'gc>(&self, m: &'gc Mutator) -> T::Of<'gc>
@@ -59,7 +80,21 @@ impl<T: Trace + 'static> Global<T> {
         self.borrow(m).clone()
     }
 
-    /// The value. It borrows the mutator too, because a collection writes to it.
+    /// Borrows the value until the next safepoint, where a collection may change its pointers.
+    ///
+    /// ```
+    /// # use tenure::threads::GcMutex;
+    /// # use tenure::Heap;
+    /// # Heap::default().enter(|m| {
+    /// let count = m.global(GcMutex::new(0));
+    /// *count.borrow(m).lock(m) += 1;
+    /// assert_eq!(*count.borrow(m).lock(m), 1);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `m` belongs to another heap.
     #[inline]
     #[track_caller]
     pub fn borrow<'r, 'gc: 'r>(&'r self, m: &'gc Mutator) -> &'r T::Of<'gc> {

@@ -26,7 +26,7 @@ impl Mutator {
     ///
     /// # Panics
     ///
-    /// During a [nested](Heap::enter) `enter`.
+    /// During a [nested](Heap::enter) `enter`, or if a destructor panics.
     #[track_caller]
     pub fn histogram(&mut self) -> Histogram {
         self.inspect(Histogram::of)
@@ -50,7 +50,7 @@ impl Mutator {
     ///
     /// # Panics
     ///
-    /// During a [nested](Heap::enter) `enter`.
+    /// During a [nested](Heap::enter) `enter`, or if a destructor panics.
     #[track_caller]
     pub fn allocation_profile(&mut self) -> Option<AllocationProfile> {
         let profiler = self.heap().observer.profiler.clone()?;
@@ -62,13 +62,22 @@ impl Mutator {
     ///
     /// The file has types, sizes, pointers and the names of their fields, but none of the objects' data.
     ///
+    /// ```
+    /// # use tenure::Heap;
+    /// let directory = tempfile::tempdir()?;
+    /// let path = directory.path().join("app.heapsnapshot");
+    /// Heap::default().enter(|m| m.dump(&path))?;
+    /// assert!(path.exists());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the file exists, or cannot be written. No partial dump is left behind.
     ///
     /// # Panics
     ///
-    /// During a [nested](Heap::enter) `enter`.
+    /// During a [nested](Heap::enter) `enter`, or if a destructor panics.
     #[track_caller]
     pub fn dump(&mut self, path: impl AsRef<Path>) -> io::Result<()> {
         let mut file = NewFile::create(path.as_ref())?;
@@ -86,9 +95,16 @@ impl Mutator {
 impl Heap {
     /// [`Mutator::histogram`], for a thread that is outside the heap.
     ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// let heap = Heap::default();
+    /// let _name = heap.enter(|m| m.root(Gc::from_str(m, "Ada")));
+    /// assert_eq!(heap.histogram().get::<str>().unwrap().count, 1);
+    /// ```
+    ///
     /// # Panics
     ///
-    /// If this thread is inside a heap.
+    /// If this thread is inside a heap, or a destructor panics.
     #[must_use]
     #[track_caller]
     pub fn histogram(&self) -> Histogram {
@@ -99,7 +115,8 @@ impl Heap {
     ///
     /// # Panics
     ///
-    /// As for [`enter`](Self::enter).
+    /// If this thread is inside a heap, or a destructor panics. Without profiling, only as
+    /// [`enter`](Self::enter) does.
     #[must_use]
     #[track_caller]
     pub fn allocation_profile(&self) -> Option<AllocationProfile> {
@@ -114,7 +131,7 @@ impl Heap {
     ///
     /// # Panics
     ///
-    /// If this thread is inside a heap.
+    /// If this thread is inside a heap, or a destructor panics.
     #[track_caller]
     pub fn dump(&self, path: impl AsRef<Path>) -> io::Result<()> {
         self.enter(|m| m.dump(path))

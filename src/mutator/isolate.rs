@@ -14,11 +14,12 @@ use crate::trace::{Trace, claim};
 /// A private heap and its root state: a VM that is `Send`, although its objects use
 /// [`GcCell`](crate::GcCell).
 ///
-/// Entering takes `&mut self`, and nothing yields the [`Heap`], so one thread at a time is inside. As
-/// with a [`Root`], write `'static` for the state's heap lifetime.
+/// Only one thread at a time can be inside, because entering takes `&mut self` and the [`Heap`] is never
+/// handed out. As with a [`Root`], write `'static` for the state's heap lifetime.
 ///
 /// ```
-/// use tenure::{Gc, GcCell, HeapConfig, Isolate};
+/// use tenure::threads::Isolate;
+/// use tenure::{Gc, GcCell, HeapConfig};
 ///
 /// let mut counter = Isolate::new(HeapConfig::from_env()?, |m| m.root(Gc::new(m, GcCell::new(0))))?;
 /// let worker = std::thread::spawn(move || {
@@ -26,7 +27,7 @@ use crate::trace::{Trace, claim};
 ///     counter
 /// });
 /// assert_eq!(worker.join().unwrap().enter(|m, count| count.get(m).get()), 1);
-/// # Ok::<(), tenure::HeapError>(())
+/// # Ok::<(), tenure::error::HeapError>(())
 /// ```
 // No bounds, for the reason given at `Global`.
 pub struct Isolate<T> {
@@ -45,6 +46,14 @@ unsafe impl<T> Sync for Isolate<T> {}
 impl<T: Trace + 'static> Isolate<T> {
     /// Makes a heap, and enters it so that `init` can build the state.
     ///
+    /// ```
+    /// # use tenure::threads::Isolate;
+    /// # use tenure::{Gc, HeapConfig};
+    /// let mut vm = Isolate::new(HeapConfig::default(), |m| m.root(Gc::from_str(m, "ready")))?;
+    /// assert_eq!(vm.enter(|m, state| state.get(m).len()), 5);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As for [`Heap::new`].
@@ -62,6 +71,10 @@ impl<T: Trace + 'static> Isolate<T> {
     /// # Errors
     ///
     /// If `init` does, or as for [`Heap::new`].
+    ///
+    /// # Panics
+    ///
+    /// As for [`new`](Self::new).
     #[track_caller]
     pub fn try_new<E: From<HeapError>>(
         config: HeapConfig,
@@ -80,10 +93,18 @@ impl<T: Trace + 'static> Isolate<T> {
 
     /// Runs `body` inside the heap, with the state. See [`Heap::enter`].
     ///
+    /// ```
+    /// # use tenure::threads::Isolate;
+    /// # use tenure::{Gc, HeapConfig};
+    /// let mut vm = Isolate::new(HeapConfig::default(), |m| m.root(Vec::<Gc<u32>>::new()))?;
+    /// vm.enter(|m, stack| stack.borrow_mut(m).push(Gc::new(m, 7)));
+    /// assert_eq!(vm.enter(|m, stack| *stack.borrow(m)[0]), 7);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Panics
     ///
-    /// If this thread is inside another heap, other than through [`Mutator::blocking`], or unless
-    /// [`can_enter`](Self::can_enter).
+    /// As for [`Heap::enter`], or if [`can_enter`](Self::can_enter) is false.
     #[inline]
     #[track_caller]
     pub fn enter<R>(&mut self, body: impl FnOnce(&mut Mutator, &mut IsolateState<T>) -> R) -> R {
@@ -113,12 +134,14 @@ impl<T: Trace + 'static> Isolate<T> {
 }
 
 /// The state of an [`Isolate`] that has been entered. Use it as you would a [`Root`].
-///
-/// Its methods panic given a mutator of another heap.
 pub struct IsolateState<T>(SharedRoot<T>);
 
 impl<T: Trace + 'static> IsolateState<T> {
-    /// A copy of the state.
+    /// A clone of the state.
+    ///
+    /// # Panics
+    ///
+    /// If `m` belongs to another heap.
     #[inline]
     #[track_caller]
     pub fn get<'gc>(&self, m: &'gc Mutator) -> T::Of<'gc>
@@ -129,13 +152,21 @@ impl<T: Trace + 'static> IsolateState<T> {
     }
 
     /// Replaces the state.
+    ///
+    /// # Panics
+    ///
+    /// If `m` belongs to another heap.
     #[inline]
     #[track_caller]
     pub fn set<'gc>(&mut self, m: &'gc Mutator, state: T::Of<'gc>) {
         *self.borrow_mut(m) = state;
     }
 
-    /// The state. It borrows the mutator too, because a collection writes to it.
+    /// Borrows the state until the next safepoint, where a collection may change its pointers.
+    ///
+    /// # Panics
+    ///
+    /// If `m` belongs to another heap.
     #[inline]
     #[track_caller]
     pub fn borrow<'r, 'gc: 'r>(&'r self, m: &'gc Mutator) -> &'r T::Of<'gc> {
@@ -143,7 +174,11 @@ impl<T: Trace + 'static> IsolateState<T> {
         unsafe { &*self.0.value(m.roots()) }
     }
 
-    /// The state, to change. It needs no write barrier.
+    /// Borrows the state mutably. It needs no write barrier.
+    ///
+    /// # Panics
+    ///
+    /// If `m` belongs to another heap.
     #[inline]
     #[track_caller]
     pub fn borrow_mut<'r, 'gc: 'r>(&'r mut self, m: &'gc Mutator) -> &'r mut T::Of<'gc> {

@@ -46,6 +46,15 @@ impl Mutator {
     ///
     /// Its own size counts towards `-XX:MaxMetaspaceSize`; memory that it owns elsewhere does not.
     ///
+    /// ```
+    /// # use tenure::Heap;
+    /// # Heap::default().enter(|m| {
+    /// let limits = m.constant([10, 20]);
+    /// m.safepoint(); // It needs no root.
+    /// assert_eq!(limits.get(m)[1], 20);
+    /// # });
+    /// ```
+    ///
     /// # Panics
     ///
     /// If the metaspace is full.
@@ -66,6 +75,14 @@ impl Mutator {
     /// The symbol for `text`, which is copied to the metaspace the first time.
     ///
     /// Symbols are never freed, so set `-XX:MaxMetaspaceSize` if untrusted input makes them.
+    ///
+    /// ```
+    /// # use tenure::Heap;
+    /// # Heap::default().enter(|m| {
+    /// assert_eq!(m.intern("x"), m.intern("x"));
+    /// assert_ne!(m.intern("x"), m.intern("y"));
+    /// # });
+    /// ```
     ///
     /// # Panics
     ///
@@ -90,7 +107,7 @@ impl<T> Meta<T> {
     ///
     /// # Panics
     ///
-    /// If `m` is of another heap.
+    /// If `m` belongs to another heap.
     #[inline]
     #[must_use]
     #[track_caller]
@@ -113,7 +130,7 @@ impl Symbol {
     ///
     /// # Panics
     ///
-    /// If `m` is of another heap.
+    /// If `m` belongs to another heap.
     #[inline]
     #[must_use]
     #[track_caller]

@@ -46,6 +46,13 @@ crate::sync::thread_local! {
 ///
 /// There is one rule. `&Mutator` cannot collect, so bare [`Gc`](crate::Gc) pointers, which borrow it,
 /// stay valid. `&mut Mutator` may collect, so what you need afterwards goes in a [`Root`].
+///
+/// # Destructors
+///
+/// The thread that runs a collection then runs the destructors of the objects that died, whichever thread
+/// made them. So [`Heap::enter`], [`safepoint`](Self::safepoint) and every other method that takes `&mut
+/// self` may run destructors, **under whatever locks the caller holds**. If a destructor takes a lock or
+/// borrows a `RefCell`, do not hold that across these calls: the thread would deadlock or panic.
 pub struct Mutator {
     /// The part of the TLAB that allocation may use without asking.
     cursor: Cell<Address>,
@@ -66,25 +73,34 @@ pub struct Mutator {
 impl Heap {
     /// Runs `body` with this thread as one of the heap's mutators.
     ///
-    /// Entering is a safepoint, and is cheap enough to do for each request or poll. A thread that is
-    /// outside never delays a collection.
+    /// Entering is cheap enough to do for each request or poll, and a thread that is outside never delays a
+    /// collection. Entering is also a safepoint, so it may collect and [run destructors](Mutator#destructors)
+    /// before `body` starts, under whatever locks the caller holds.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// let heap = Heap::default();
+    /// let name = heap.enter(|m| m.root(Gc::from_str(m, "Ada"))); // A root can leave; a `Gc` cannot.
+    /// assert_eq!(heap.enter(|m| name.get(m).len()), 3);
+    /// ```
     ///
     /// # Nesting
     ///
     /// A thread may enter the heap that it is inside already, as it does when rayon runs one job while another
     /// waits. The outer closure may hold bare pointers, so **nothing collects until the inner one has returned**:
     ///
-    /// | Meanwhile, on either mutator | Does |
+    /// | Called on either mutator | What it does meanwhile |
     /// | --- | --- |
     /// | [`safepoint`](Mutator::safepoint), [`collect_for`](Mutator::collect_for) | nothing |
-    /// | [`collect_minor`](Mutator::collect_minor), [`collect_full`](Mutator::collect_full) | returns at once, and has the next safepoint that may collect run the collection |
+    /// | [`collect_minor`](Mutator::collect_minor), [`collect_full`](Mutator::collect_full) | returns at once; the collection runs at the first safepoint after the inner closure |
     /// | [`reserve`](Mutator::reserve) | fails if the room is not there already |
     /// | [`blocking`](Mutator::blocking) | runs its closure inside the heap |
-    /// | [`histogram`](Mutator::histogram), [`dump`](Mutator::dump) | panics |
+    /// | [`histogram`](Mutator::histogram), [`allocation_profile`](Mutator::allocation_profile), [`dump`](Mutator::dump) | panics |
     ///
     /// # Panics
     ///
-    /// If this thread is inside another heap, other than through [`Mutator::blocking`].
+    /// If this thread is inside another heap, other than through [`Mutator::blocking`], or if a destructor
+    /// panics.
     #[inline]
     #[track_caller]
     pub fn enter<R>(&self, body: impl FnOnce(&mut Mutator) -> R) -> R {
@@ -150,16 +166,31 @@ impl Mutator {
     /// heap.enter(|m| {
     ///     std::thread::scope(|scope| {
     ///         let worker = scope.spawn(|| heap.enter(|m| m.collect_full()));
-    ///         m.blocking(|| worker.join()).unwrap();
+    ///         m.blocking(|| worker.join()).unwrap(); // The collection would wait for ever otherwise.
     ///     });
+    ///     assert!(m.stats().full_collections >= 1);
     /// });
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the destructor of a `#[trace(local)]` value panics. Those that other threads found dead run after
+    /// `wait`.
     #[inline]
     pub fn blocking<R>(&mut self, wait: impl FnOnce() -> R) -> R {
         if nested::is_nested() { wait() } else { self.outside(|_| wait()) }
     }
 
     /// The heap's sizes, totals and pause times. It never stops the world.
+    ///
+    /// ```
+    /// # use tenure::Heap;
+    /// # Heap::default().enter(|m| {
+    /// let before = m.stats().collections();
+    /// m.collect_minor();
+    /// assert!(m.stats().collections() > before);
+    /// # });
+    /// ```
     #[must_use]
     pub fn stats(&self) -> HeapStats {
         self.heap().stats()

@@ -9,13 +9,13 @@ use crate::error::{StackOverflow, or_panic};
 use crate::roots::Rooted;
 use crate::trace::{In, Trace};
 
-/// A value on this thread's shadow stack, where the collector finds and updates its pointers.
+/// Keeps a value alive across safepoints, and its pointers up to date as objects move.
+///
+/// The value is on this thread's *shadow stack*, where the collector finds it. [`Mutator::root`] makes one.
 ///
 /// A root has no lifetime: write `'static` for the heap lifetime, as in `Root<Gc<'static, str>>`. It
 /// can be returned, stored, kept between [`enter`](crate::Heap::enter)s and dropped in any order. It
 /// cannot leave its thread; see [`Global`](crate::Global) for that.
-///
-/// Every method that takes a mutator panics if that is of another heap.
 ///
 /// ```
 /// use tenure::{Gc, Heap};
@@ -31,11 +31,20 @@ use crate::trace::{In, Trace};
 pub struct Root<T: Trace + 'static>(Rooted<T>);
 
 impl Mutator {
-    /// Puts `value` on this thread's shadow stack.
+    /// Makes a [`Root`] of `value`, which keeps it across safepoints.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let name = m.root(Gc::from_str(m, "Ada"));
+    /// m.collect_full();
+    /// assert_eq!(name.get(m), "Ada");
+    /// # });
+    /// ```
     ///
     /// # Panics
     ///
-    /// If the stack would pass `-Xss`.
+    /// If this thread's roots would take more than `-Xss`.
     #[inline(always)]
     #[track_caller]
     pub fn root<'gc, T: In<'gc>>(&'gc self, value: T) -> Root<T::Of<'static>> {
@@ -46,7 +55,7 @@ impl Mutator {
     ///
     /// # Errors
     ///
-    /// If the stack would pass `-Xss`.
+    /// If this thread's roots would take more than `-Xss`.
     #[inline(always)]
     pub fn try_root<'gc, T: In<'gc>>(&'gc self, value: T) -> Result<Root<T::Of<'static>>, StackOverflow> {
         // SAFETY: the stack is this thread's, the thread is inside, and `In` ties the value to that.
@@ -55,11 +64,20 @@ impl Mutator {
 }
 
 impl<T: Trace + 'static> Root<T> {
-    /// Like [`Mutator::root`], for generic code that names `T` rather than infers it.
+    /// Like [`Mutator::root`], but the value's type is inferred from the root's, as an empty value or generic
+    /// code needs.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap, Root};
+    /// # Heap::default().enter(|m| {
+    /// let names: Root<Vec<Gc<'static, str>>> = Root::new(m, Vec::new());
+    /// assert!(names.borrow(m).is_empty());
+    /// # });
+    /// ```
     ///
     /// # Panics
     ///
-    /// If the stack would pass `-Xss`.
+    /// If this thread's roots would take more than `-Xss`.
     #[inline(always)]
     #[track_caller]
     pub fn new<'gc>(m: &'gc Mutator, value: T::Of<'gc>) -> Self {
@@ -70,14 +88,28 @@ impl<T: Trace + 'static> Root<T> {
     ///
     /// # Errors
     ///
-    /// If the stack would pass `-Xss`.
+    /// If this thread's roots would take more than `-Xss`.
     #[inline(always)]
     pub fn try_new<'gc>(m: &'gc Mutator, value: T::Of<'gc>) -> Result<Self, StackOverflow> {
         // SAFETY: the stack is this thread's, the thread is inside, and the value's lifetimes are `'gc`.
         unsafe { m.roots().push(value).map(Self) }
     }
 
-    /// A copy of the value.
+    /// A clone of the value, valid until the next safepoint. For a large one, use [`borrow`](Self::borrow).
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let pair = m.root((Gc::new(m, 1), Gc::new(m, 2)));
+    /// m.safepoint();
+    /// let (a, b) = pair.get(m);
+    /// assert_eq!(*a + *b, 3);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `m` belongs to another heap.
     #[inline(always)]
     #[track_caller]
     pub fn get<'gc>(&self, m: &'gc Mutator) -> T::Of<'gc>
@@ -88,13 +120,38 @@ impl<T: Trace + 'static> Root<T> {
     }
 
     /// Replaces the value.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let mut total = m.root(Gc::new(m, 1));
+    /// total.set(m, Gc::new(m, *total.get(m) + 1));
+    /// assert_eq!(*total.get(m), 2);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `m` belongs to another heap.
     #[inline(always)]
     #[track_caller]
     pub fn set<'gc>(&mut self, m: &'gc Mutator, value: T::Of<'gc>) {
         *self.borrow_mut(m) = value;
     }
 
-    /// The value. It borrows the mutator too, because a collection writes to it.
+    /// Borrows the value until the next safepoint, where a collection may change its pointers.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let names = m.root(vec![Gc::from_str(m, "Ada")]);
+    /// assert_eq!(names.borrow(m)[0], "Ada");
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `m` belongs to another heap.
     #[inline(always)]
     #[track_caller]
     pub fn borrow<'r, 'gc: 'r>(&'r self, m: &'gc Mutator) -> &'r T::Of<'gc> {
@@ -102,7 +159,20 @@ impl<T: Trace + 'static> Root<T> {
         unsafe { &*self.0.value(m.roots()) }
     }
 
-    /// The value, to change. It needs no write barrier, but the next young collection scans all of it.
+    /// Borrows the value mutably. It needs no write barrier, but the next young collection scans all of it.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let mut stack = m.root(Vec::<Gc<u32>>::new());
+    /// stack.borrow_mut(m).push(Gc::new(m, 7));
+    /// assert_eq!(stack.borrow(m).len(), 1);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `m` belongs to another heap.
     #[inline(always)]
     #[track_caller]
     pub fn borrow_mut<'r, 'gc: 'r>(&'r mut self, m: &'gc Mutator) -> &'r mut T::Of<'gc> {
@@ -111,6 +181,19 @@ impl<T: Trace + 'static> Root<T> {
     }
 
     /// A second root, with a copy of the value. A root is not `Clone`, because this needs the mutator.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let first = m.root(Gc::new(m, 7));
+    /// let second = first.duplicate(m);
+    /// assert!(Gc::ptr_eq(first.get(m), second.get(m)));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `m` belongs to another heap, or this thread's roots would take more than `-Xss`.
     #[doc(alias = "clone")]
     #[inline]
     #[track_caller]
@@ -121,7 +204,20 @@ impl<T: Trace + 'static> Root<T> {
         Self::new(m, self.get(m))
     }
 
-    /// Takes the value off the shadow stack.
+    /// Ends the root, and returns its value.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let root = m.root(vec![Gc::new(m, 7)]);
+    /// m.safepoint();
+    /// assert_eq!(*root.into_inner(m)[0], 7);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `m` belongs to another heap.
     #[inline(always)]
     #[track_caller]
     pub fn into_inner(self, m: &Mutator) -> T::Of<'_> {
@@ -149,7 +245,7 @@ impl<T: Trace + 'static> fmt::Debug for Root<T> {
 impl<T: Trace + 'static> UnwindSafe for Root<T> {}
 impl<T: Trace + 'static> RefUnwindSafe for Root<T> {}
 
-/// Lets an error that holds pointers travel up through frames that may collect.
+/// Roots the error of a `Result`, so that `?` can return it from a function that may collect.
 ///
 /// ```
 /// use tenure::{Gc, Heap, Mutator, Root, RootErr};
@@ -171,7 +267,11 @@ pub trait RootErr<T, E> {
     ///
     /// # Errors
     ///
-    /// If `self` is one.
+    /// If `self` is an error.
+    ///
+    /// # Panics
+    ///
+    /// If this thread's roots would take more than `-Xss`.
     fn root_err<'gc>(self, m: &'gc Mutator) -> Result<T, Root<E::Of<'static>>>
     where
         E: In<'gc>;

@@ -20,7 +20,8 @@ pub struct Histogram {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TypeCount {
-    /// As [`std::any::type_name`] gives it, less hidden parameters; or `(roots)`, for what roots and `Global`s own outside the heap.
+    /// The type's name, as [`std::any::type_name`] gives it but without hidden parameters. The row named
+    /// `(roots)` counts what roots and `Global`s own outside the heap.
     pub name: &'static str,
     /// The number of objects.
     pub count: usize,

@@ -43,6 +43,15 @@ impl Pauses {
     ///
     /// The result is never too low, and at most about 3% (or 64 ns) too high.
     ///
+    /// ```
+    /// # use tenure::Heap;
+    /// # Heap::default().enter(|m| {
+    /// m.collect_full();
+    /// let pauses = m.stats().pauses;
+    /// assert!(pauses.percentile(50.0) <= pauses.percentile(99.0));
+    /// # });
+    /// ```
+    ///
     /// # Panics
     ///
     /// If `percent` is not between 0 and 100.

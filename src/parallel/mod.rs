@@ -59,8 +59,8 @@ impl<T: Trace + Share + 'static> Root<Gc<'static, [T]>> {
         concatenate(m, parcels)
     }
 
-    /// Like [`par_map`](Self::par_map), but `map` also gets a copy of the value in `context`: what it would
-    /// capture, if a closure could take pointers to another thread.
+    /// Like [`par_map`](Self::par_map), but `map` also gets a copy of the value in `context`. Use it
+    /// for the pointers that `map` needs, which it cannot capture because it runs on other threads.
     ///
     /// ```
     /// use tenure::{Gc, Heap};

@@ -33,7 +33,7 @@ impl<T: Trace + Share + 'static> Root<Gc<'static, [T]>> {
     ///
     /// # Panics
     ///
-    /// It may if `compare` is not a total order.
+    /// As for `par_map`. It may also panic if `compare` is not a total order.
     #[track_caller]
     pub fn par_sort_by(
         &self,

@@ -9,14 +9,15 @@ use crate::object::Single;
 use crate::os::Address;
 use crate::trace::{In, Trace};
 
-/// The target of a pointer to any object that starts with a `T`. It dereferences to the `T`.
+/// A `Gc<Base<T>>` points to any object whose first field is a `T`, and dereferences to that `T`.
 ///
 /// [`Gc::upcast`] makes one, and [`Gc::downcast`] goes back. It is one word, and reading a field of the
 /// base takes no dispatch. It is neither [`Share`](crate::Share) nor `Sync`, since the rest of the object may
 /// not be.
 ///
 /// ```
-/// use tenure::{Base, Gc, Heap, Trace};
+/// use tenure::values::Base;
+/// use tenure::{Gc, Heap, Trace};
 ///
 /// #[derive(Trace)]
 /// struct Shape<'gc> {
@@ -90,7 +91,7 @@ impl<'gc, T: Pointee> Gc<'gc, T> {
     }
 }
 
-/// An object that is only a `T` starts with one too.
+/// A plain `T` can be used as its own base class.
 impl<'gc, T: Trace> From<Gc<'gc, T>> for Gc<'gc, Base<T>> {
     #[inline(always)]
     fn from(pointer: Gc<'gc, T>) -> Self {

@@ -8,7 +8,7 @@ use super::{Gc, Pointee};
 use crate::os::{Address, WORD};
 use crate::trace::In;
 
-/// The target of a pointer to any object: see [`Gc::erase`].
+/// A `Gc<Erased>` points to an object of any type. [`Gc::erase`] makes one.
 ///
 /// It is not [`Share`](crate::Share), since the object behind it may not be.
 pub struct Erased(PhantomData<*const ()>);
@@ -55,6 +55,15 @@ impl<'gc, T: ?Sized + Pointee> Gc<'gc, T> {
     ///
     /// Use it on an [erased](Self::erase) pointer, a [trait object](crate::trait_object) or a
     /// [base class](crate::Base).
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let thing = Gc::erase(Gc::new(m, 7_u8));
+    /// assert_eq!(Gc::downcast::<u8>(thing).as_deref(), Some(&7));
+    /// assert!(Gc::downcast::<u16>(thing).is_none());
+    /// # });
+    /// ```
     #[inline]
     #[must_use]
     pub fn downcast<U: ?Sized + Pointee>(this: Self) -> Option<Gc<'gc, U>>

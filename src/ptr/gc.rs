@@ -41,6 +41,14 @@ pub struct Gc<'gc, T: ?Sized + 'gc> {
 impl<'gc, T: Trace> Gc<'gc, T> {
     /// Moves `value` into the heap. It never collects.
     ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let point = Gc::new(m, (3, 4));
+    /// assert_eq!(point.0 + point.1, 7);
+    /// # });
+    /// ```
+    ///
     /// # Panics
     ///
     /// If the heap is out of memory.
@@ -50,7 +58,15 @@ impl<'gc, T: Trace> Gc<'gc, T> {
         or_panic(Self::try_new(m, value))
     }
 
-    /// Like [`new`](Self::new).
+    /// Like [`new`](Self::new), but returns an error where that panics.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let number = Gc::try_new(m, 7).expect("the heap has room");
+    /// assert_eq!(*number, 7);
+    /// # });
+    /// ```
     ///
     /// # Errors
     ///
@@ -64,7 +80,7 @@ impl<'gc, T: Trace> Gc<'gc, T> {
     /// Like [`new`](Self::new), for an object that never moves: its address is good for as long as it is
     /// reachable, so foreign code may keep it. A value that is aligned to more than 8 bytes is always fixed.
     ///
-    /// It takes longer to make than another object, and may outlive its last use by more.
+    /// It is slower to allocate than other objects, and once dead it may wait longer to be freed.
     ///
     /// ```
     /// use std::sync::atomic::AtomicU32;
@@ -131,7 +147,18 @@ impl<T: ?Sized> Gc<'_, T> {
 }
 
 impl<'gc, T: ?Sized + Pointee> Gc<'gc, T> {
-    /// A reference that lasts as long as the pointer could, not only as long as this copy of it.
+    /// A reference that is valid until the next safepoint. One from `&*pointer` ends with the variable
+    /// `pointer`.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// fn first_word<'gc>(text: Gc<'gc, str>) -> Option<&'gc str> {
+    ///     Gc::as_ref(text).split(' ').next()
+    /// }
+    /// assert_eq!(first_word(Gc::from_str(m, "to be")), Some("to"));
+    /// # });
+    /// ```
     #[inline(always)]
     #[must_use]
     #[expect(clippy::should_implement_trait, reason = "`AsRef` cannot return a reference for all of `'gc`")]
@@ -141,6 +168,14 @@ impl<'gc, T: ?Sized + Pointee> Gc<'gc, T> {
     }
 
     /// Whether both point to the same object.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let (one, twin) = (Gc::new(m, 1), Gc::new(m, 1));
+    /// assert!(one == twin && !Gc::ptr_eq(one, twin));
+    /// # });
+    /// ```
     #[inline(always)]
     #[must_use]
     pub fn ptr_eq(this: Self, other: Self) -> bool {

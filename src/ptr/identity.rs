@@ -69,7 +69,8 @@ impl<T: ?Sized + Pointee> Gc<'_, T> {
     ///
     /// # Panics
     ///
-    /// If the heap had numbered four trillion objects before this one.
+    /// If the heap has numbered four trillion objects before this one, or as for
+    /// [`identity_hash`](Self::identity_hash).
     #[inline]
     #[must_use]
     #[track_caller]
@@ -77,7 +78,7 @@ impl<T: ?Sized + Pointee> Gc<'_, T> {
         ObjectId::new(Self::number(this))
     }
 
-    /// Like [`id`](Self::id), but `None` where that panics.
+    /// Like [`id`](Self::id), but `None` if the heap has run out of ids.
     #[inline]
     #[must_use]
     pub fn try_id(this: Self) -> Option<ObjectId> {
@@ -89,9 +90,25 @@ impl<T: ?Sized + Pointee> Gc<'_, T> {
         Self::object(this).identity(Mutator::next_id)
     }
 
-    /// A hash of which object this is. It never changes, and all of its bits are well distributed.
+    /// A hash of the object's identity. It never changes, and all of its bits are well distributed.
     ///
-    /// It is made from the [id](Self::id), so it is the same on every run too. It never runs out.
+    /// It is made from the [id](Self::id), so a program with one thread gets the same hashes on every run. It
+    /// goes on working after the heap has run out of ids.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let name = m.root(Gc::from_str(m, "Ada"));
+    /// let hash = Gc::identity_hash(name.get(m));
+    /// m.collect_full();
+    /// assert_eq!(Gc::identity_hash(name.get(m)), hash);
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the process uses more than 65,536 types in this way, counting each pair of a type and a trait in
+    /// [`coerce!`](crate::coerce) as one more.
     #[inline]
     #[must_use]
     pub fn identity_hash(this: Self) -> u64 {
@@ -106,7 +123,8 @@ impl<T: ?Sized + Pointee> Gc<'_, T> {
 /// A [`Gc`] that is hashed and compared by identity, for use as a key. It is ordered by [id](Gc::id).
 ///
 /// ```
-/// use tenure::{ByIdentity, Gc, GcMap, Heap};
+/// use tenure::collections::ByIdentity;
+/// use tenure::{Gc, GcMap, Heap};
 ///
 /// Heap::default().enter(|m| {
 ///     let (name, twin) = (Gc::from_str(m, "x"), Gc::from_str(m, "x"));

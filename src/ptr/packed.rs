@@ -33,10 +33,11 @@ pub unsafe trait Pack: Sized {
 /// A NaN-boxed enum: a float, a small immediate or one of several kinds of `Gc`, in one word.
 ///
 /// Declare the enum with [`packable!`](crate::packable), store it packed, and match on
-/// [`unpack`](Self::unpack). Every float keeps its bits, but for the payload of a negative quiet NaN.
+/// [`unpack`](Self::unpack). Every float keeps its bits, except that a negative quiet NaN loses its payload.
 ///
 /// ```
-/// use tenure::{Gc, Heap, Pack, Packed, Trace, packable};
+/// use tenure::values::{Pack, Packed};
+/// use tenure::{Gc, Heap, Trace, packable};
 ///
 /// packable! {
 ///     #[derive(Clone, Copy, Trace)]
@@ -64,7 +65,7 @@ pub struct Packed<E> {
 }
 
 impl<E: Pack> Packed<E> {
-    /// The enum, to match on. Only the tests that the match needs are compiled.
+    /// The enum, to match on. Once this is inlined, a `match` tests only for the variants that it names.
     #[inline(always)]
     #[must_use]
     pub fn unpack(self) -> E {

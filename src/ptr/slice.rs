@@ -82,6 +82,14 @@ unsafe fn fill_from<T: Clone>(elements: *mut T, source: &[T]) {
 impl<'gc> Gc<'gc, str> {
     /// Copies `text` into the heap.
     ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let name = Gc::from_str(m, "Ada");
+    /// assert_eq!(name.to_uppercase(), "ADA");
+    /// # });
+    /// ```
+    ///
     /// # Panics
     ///
     /// If the heap is out of memory.
@@ -110,6 +118,14 @@ impl<'gc> Gc<'gc, str> {
 
 impl<'gc, T: Trace> Gc<'gc, [T]> {
     /// Clones `elements` into the heap.
+    ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let primes = Gc::from_slice(m, &[2, 3, 5]);
+    /// assert_eq!(primes[2], 5);
+    /// # });
+    /// ```
     ///
     /// # Panics
     ///
@@ -140,6 +156,14 @@ impl<'gc, T: Trace> Gc<'gc, [T]> {
 
     /// A slice of `element(0)`, `element(1)` and so on. `element` may allocate.
     ///
+    /// ```
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let squares = Gc::from_fn(m, 4, |index| index * index);
+    /// assert_eq!(*squares, [0, 1, 4, 9]);
+    /// # });
+    /// ```
+    ///
     /// # Panics
     ///
     /// If the heap is out of memory.
@@ -150,6 +174,16 @@ impl<'gc, T: Trace> Gc<'gc, [T]> {
     }
 
     /// Like [`from_fn`](Self::from_fn).
+    ///
+    /// ```
+    /// # use tenure::error::OutOfMemoryKind;
+    /// # use tenure::{Gc, Heap};
+    /// Heap::new("-Xmx8m".parse()?)?.enter(|m| {
+    ///     let error = Gc::try_from_fn(m, 1 << 30, |_| 0_u8).unwrap_err();
+    ///     assert_eq!(error.kind(), OutOfMemoryKind::RequestTooLarge);
+    /// });
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -220,7 +254,7 @@ impl<'gc, T: Trace> Gc<'gc, [T]> {
     ///
     /// # Panics
     ///
-    /// If the heap is out of memory.
+    /// If the heap is out of memory, or `elements` is [too long for it](Self::try_from_iter).
     #[doc(alias = "from_vec")]
     #[track_caller]
     pub fn from_iter(m: &'gc Mutator, elements: impl IntoIterator<Item = T>) -> Self {
@@ -231,9 +265,10 @@ impl<'gc, T: Trace> Gc<'gc, [T]> {
     ///
     /// # Errors
     ///
-    /// If the heap is out of memory. `elements` is read no further than the whole heap could hold, and
-    /// not at all if its size hint shows that it cannot fit. An element counts as at least one byte.
-    /// Unless the hint promises an end that fits, what the elements own counts too.
+    /// If the heap is out of memory, or the elements take more than the maximum heap size, so an endless
+    /// iterator gives an error. If its size hint already shows that, it is not read at all. An element counts
+    /// as at least one byte. What the elements own outside the heap counts too, unless the hint has an upper
+    /// bound that fits the heap.
     #[track_caller]
     pub fn try_from_iter(
         m: &'gc Mutator,

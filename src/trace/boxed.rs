@@ -11,7 +11,8 @@ use crate::os::Address;
 /// Declare the trait with [`trait_object!`](crate::trait_object) too.
 ///
 /// ```
-/// use tenure::{DynTrace, Gc, Heap, Trace, trait_object};
+/// use tenure::values::DynTrace;
+/// use tenure::{Gc, Heap, Trace, trait_object};
 ///
 /// trait Step<'gc>: DynTrace<'gc> {
 ///     fn next(&mut self) -> Option<Gc<'gc, str>>;

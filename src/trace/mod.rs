@@ -49,10 +49,18 @@ pub(crate) use visitor::{LARGE_PART, Shape, Tracer, visit_mutable};
 /// ```
 ///
 /// Memory that a traced `Vec`, `String`, `Box` or map owns counts toward the next collection. What is
-/// skipped, or behind an `Arc`, is not counted, and the clock or the growth of the process brings one about.
+/// skipped, or behind an `Arc`, is not counted. Dead objects that own such memory are still freed, because
+/// collections also fall due as time passes and, on Linux, as the process grows.
 ///
-/// Tracing takes bounded native stack, however deeply these nest. Dropping them is Rust's own, and
-/// recurses; link a long chain with `Gc`.
+/// Tracing takes bounded native stack, however deeply these containers nest. But Rust drops them recursively,
+/// so link a long chain with `Gc` rather than `Box`.
+///
+/// # Standard collections
+///
+/// The elements of a `Vec`, `VecDeque` or `LinkedList` may hold a `Gc`, and so may the values of a map. The
+/// keys of a map, and the elements of a set or a `BinaryHeap`, may not: the collector could not update them.
+/// Use [`GcMap`](crate::GcMap) or [`GcSet`](crate::GcSet) for such keys. For a priority queue, use a
+/// `BTreeMap` from `(priority, serial number)` to the value, and take the least with `pop_first`.
 ///
 /// # Type parameters
 ///
@@ -134,7 +142,8 @@ pub unsafe trait Trace: Sized {
 
 /// A [`Trace`] type whose heap lifetimes are all exactly `'gc`.
 ///
-/// Whatever changes a value's lifetimes asks for this; it is implemented automatically.
+/// It is implemented automatically. Write it as a bound in generic code that roots, erases or downcasts a
+/// value.
 pub trait In<'gc>: Trace + sealed::In<'gc> {}
 
 impl<'gc, T: Trace<Of<'gc> = T>> In<'gc> for T {}

@@ -34,7 +34,7 @@ pointer_free! {
     #[diagnostic::on_unimplemented(
         message = "a lock of the standard library cannot hold `{Self}` in the heap",
         label = "the collector would not see a `Gc` written under this lock",
-        note = "use `GcMutex`, or `GcAtomic` for one pointer",
+        note = "use `GcMutex` or `GcRwLock`, or `GcAtomic` for one pointer",
         note = "a standard lock can hold data that is `Send + 'static`; declare a type parameter as `T: 'static`"
     )]
     LockValue;
@@ -43,6 +43,7 @@ pointer_free! {
         message = "`{Self}` cannot be a key of this collection in the heap",
         label = "the collector could not update a `Gc` in a key",
         note = "use `GcMap` or `GcSet`, whose keys may be `Gc` values",
+        note = "for a priority queue, use a `BTreeMap` from `(priority, serial number)` to the value in place of a `BinaryHeap`",
         note = "other collections need keys that are `Send + 'static`; declare a type parameter as `K: 'static`"
     )]
     Key;

@@ -5,7 +5,8 @@ use super::Check;
 /// A type that several threads may read at once: `Sync`, followed through `Gc` pointers. Derive it.
 ///
 /// ```
-/// use tenure::{Gc, GcAtomic, Heap, Share, Trace};
+/// use tenure::threads::{GcAtomic, Share};
+/// use tenure::{Gc, Heap, Trace};
 ///
 /// #[derive(Trace, Share)]
 /// struct Status<'gc> {
@@ -46,7 +47,8 @@ pub unsafe trait Share: Lockable {
 /// and used after the lock is released. Every `Share` type is `Lockable`; for another, derive it.
 ///
 /// ```
-/// use tenure::{Gc, GcMap, GcMutex, GcVec, Heap, Lockable, Trace};
+/// use tenure::threads::{GcMutex, Lockable};
+/// use tenure::{Gc, GcMap, GcVec, Heap, Trace};
 ///
 /// #[derive(Trace, Lockable, Default)]
 /// struct Sheet<'gc> {

@@ -17,7 +17,8 @@ use crate::{Lockable, Share, Trace};
 /// The object itself is gone by then, so nothing is resurrected, and no code runs until you ask.
 ///
 /// ```
-/// use tenure::{FinalizationQueue, Gc, Heap};
+/// use tenure::weak::FinalizationQueue;
+/// use tenure::{Gc, Heap};
 ///
 /// Heap::default().enter(|m| {
 ///     let open_files = m.root(FinalizationQueue::<i32>::new());
@@ -63,7 +64,20 @@ impl<H> FinalizationQueue<'_, H> {
         self.len() == 0
     }
 
-    /// The held value of some target that has died. Each comes back once, in no particular order.
+    /// Takes the value that was held for some target that has died. Each is returned once, in no particular
+    /// order.
+    ///
+    /// ```
+    /// # use tenure::weak::FinalizationQueue;
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let queue = m.root(FinalizationQueue::<u16>::new());
+    /// queue.borrow(m).register(m, Gc::from_str(m, "a socket"), 443);
+    /// assert_eq!(queue.borrow(m).pop(), None);
+    /// m.collect_full();
+    /// assert_eq!(queue.borrow(m).pop(), Some(443));
+    /// # });
+    /// ```
     pub fn pop(&self) -> Option<H> {
         Some(self.0.take_dead()?.1)
     }
@@ -85,6 +99,16 @@ impl<'gc, H: Trace> FinalizationQueue<'gc, H> {
     /// Keeps `held` until `target` has died, and then offers it to [`pop`](Self::pop).
     ///
     /// `held` is held strongly: if it leads to `target`, the target never dies.
+    ///
+    /// ```
+    /// # use tenure::weak::FinalizationQueue;
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let queue = FinalizationQueue::new();
+    /// let registration = queue.register(m, Gc::from_str(m, "a socket"), 443);
+    /// assert_eq!(queue.unregister(registration), Some(443)); // It was closed by hand.
+    /// # });
+    /// ```
     ///
     /// # Panics
     ///

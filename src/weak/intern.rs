@@ -16,7 +16,8 @@ use crate::trace::{Check, Lockable, Share, Trace, Visitor};
 /// Gives equal values one object, so that they compare by [`Gc::ptr_eq`], without keeping any alive.
 ///
 /// ```
-/// use tenure::{Gc, Heap, InternSet};
+/// use tenure::weak::InternSet;
+/// use tenure::{Gc, Heap};
 ///
 /// Heap::default().enter(|m| {
 ///     let names = m.root(InternSet::<str>::new());
@@ -29,8 +30,7 @@ use crate::trace::{Check, Lockable, Share, Trace, Visitor};
 ///
 /// # Panics
 ///
-/// A method that allocates panics if the heap is out of memory, and has a `try_` form. A `matches`
-/// callback must not change or count the set.
+/// If a `matches` callback adds to the set, or calls `len` or `is_empty`, which remove dead entries.
 pub struct InternSet<'gc, T: ?Sized + 'gc = str> {
     /// Each ephemeron has a `Gc<T>` for its key.
     table: WeakTable<'gc, ()>,
@@ -57,6 +57,19 @@ impl<T: ?Sized> InternSet<'_, T> {
 
 impl<'gc> InternSet<'gc, str> {
     /// The one string in the set that equals `text`, which is copied to the heap if there is none.
+    ///
+    /// ```
+    /// # use tenure::weak::InternSet;
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let names = InternSet::<str>::new();
+    /// assert!(Gc::ptr_eq(names.intern(m, "x"), names.intern(m, "x")));
+    /// # });
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the text is new and the heap is out of memory.
     #[inline]
     #[track_caller]
     pub fn intern(&self, m: &'gc Mutator, text: &str) -> Gc<'gc, str> {
@@ -81,7 +94,8 @@ impl<'gc> InternSet<'gc, str> {
 }
 
 impl<'gc, T: ?Sized + Pointee> InternSet<'gc, T> {
-    /// The value that equals `value`, if it was interned with itself for its key.
+    /// Finds the value that equals `value`. It finds those that [`intern`](Self::intern) added, and those
+    /// that [`intern_with`](Self::intern_with) added with the value itself as the `key`.
     #[inline]
     pub fn get(&self, value: &T) -> Option<Gc<'gc, T>>
     where
@@ -90,18 +104,22 @@ impl<'gc, T: ?Sized + Pointee> InternSet<'gc, T> {
         self.find(value, |known| known == value)
     }
 
-    /// The value that was interned under a key that hashes as `key` does, and that `matches`.
+    /// Finds a value that `matches` accepts, among those that were interned under a key with the same hash as
+    /// `key`.
     #[inline]
     pub fn find(&self, key: impl Hash, matches: impl FnMut(&T) -> bool) -> Option<Gc<'gc, T>> {
         InternView::of(&self.table.read()).find(key, matches)
     }
 
-    /// What [`find`](Self::find) gives, or else what `make` gives, which is added under `key`.
+    /// Returns the value that [`find`](Self::find) finds. If there is none, it calls `make`, and adds the
+    /// result under `key`.
     ///
     /// `key` is the content, or a hash of it that you already have. `make` may intern other values.
     ///
     /// ```
-    /// use tenure::{Gc, HeaderSlice, Heap, InternSet};
+    /// use tenure::values::HeaderSlice;
+    /// use tenure::weak::InternSet;
+    /// use tenure::{Gc, Heap};
     ///
     /// Heap::default().enter(|m| {
     ///     let strings = InternSet::<HeaderSlice<u32, u8>>::new();
@@ -113,6 +131,10 @@ impl<'gc, T: ?Sized + Pointee> InternSet<'gc, T> {
     ///     assert!(Gc::ptr_eq(intern(b"this"), intern(b"this")));
     /// });
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the value is new and the heap is out of memory.
     #[inline]
     #[track_caller]
     pub fn intern_with(

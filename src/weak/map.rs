@@ -16,11 +16,12 @@ use crate::trace::{Check, Lockable, Share, Trace, Visitor};
 /// A map from objects, by identity, whose entries last only as long as their keys.
 ///
 /// Each entry is an ephemeron: it keeps its value alive while something else keeps its key alive, so a
-/// value may point to its own key or to another. A value has an object of its own, and comes back as a
-/// [`Gc`]; make it a cell to change it in place.
+/// value may point to its own key or to another. Each value is allocated as an object, so methods return
+/// it as a [`Gc`]. To change a value in place, store a cell.
 ///
 /// ```
-/// use tenure::{Gc, Heap, WeakMap};
+/// use tenure::weak::WeakMap;
+/// use tenure::{Gc, Heap};
 ///
 /// Heap::default().enter(|m| {
 ///     let notes = m.root(WeakMap::<str, i32>::new());
@@ -76,6 +77,17 @@ impl<'gc, K: ?Sized + Pointee, V: Trace> WeakMap<'gc, K, V> {
     }
 
     /// The value of `key`.
+    ///
+    /// ```
+    /// # use tenure::weak::WeakMap;
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let (lines, token) = (WeakMap::new(), Gc::from_str(m, "while"));
+    /// lines.insert(m, token, 7);
+    /// assert_eq!(lines.get(token).as_deref(), Some(&7));
+    /// assert!(lines.get(Gc::from_str(m, "while")).is_none()); // another object
+    /// # });
+    /// ```
     #[inline]
     pub fn get(&self, key: Gc<'gc, K>) -> Option<Gc<'gc, V>> {
         WeakMapView::of(&self.table.read()).get(key)
@@ -88,6 +100,16 @@ impl<'gc, K: ?Sized + Pointee, V: Trace> WeakMap<'gc, K, V> {
     }
 
     /// Gives `key` this value, and returns the one it had.
+    ///
+    /// ```
+    /// # use tenure::weak::WeakMap;
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let (lines, token) = (WeakMap::new(), Gc::from_str(m, "while"));
+    /// assert!(lines.insert(m, token, 7).is_none());
+    /// assert_eq!(lines.insert(m, token, 8).as_deref(), Some(&7));
+    /// # });
+    /// ```
     ///
     /// # Panics
     ///
@@ -113,6 +135,16 @@ impl<'gc, K: ?Sized + Pointee, V: Trace> WeakMap<'gc, K, V> {
     }
 
     /// The value of `key`, which `make` gives if it has none. `make` may use the map.
+    ///
+    /// ```
+    /// # use tenure::weak::WeakMap;
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let (lines, token) = (WeakMap::new(), Gc::from_str(m, "while"));
+    /// assert_eq!(*lines.get_or_insert_with(m, token, || 7), 7);
+    /// assert_eq!(*lines.get_or_insert_with(m, token, || 8), 7);
+    /// # });
+    /// ```
     ///
     /// # Panics
     ///

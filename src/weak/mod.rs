@@ -1,4 +1,7 @@
-//! References that do not keep their targets alive. All are made of the collector's ephemerons.
+//! References that do not keep their targets alive: weak pointers and maps, interning, finalization.
+//!
+//! A target dies when a collection finds that no strong pointer leads to it. Until then it can still be
+//! reached.
 
 mod edge;
 mod finalize;

@@ -12,7 +12,8 @@ use crate::trace::{Share, Trace, Visitor, share};
 /// A pointer that does not keep its target alive: one word, and `Copy`.
 ///
 /// ```
-/// use tenure::{Gc, Heap, Weak};
+/// use tenure::weak::Weak;
+/// use tenure::{Gc, Heap};
 ///
 /// Heap::default().enter(|m| {
 ///     let strong = m.root(Gc::from_str(m, "cached"));
@@ -29,6 +30,15 @@ pub struct Weak<'gc, T: ?Sized + 'gc>(Edge<'gc>, PhantomData<Gc<'gc, T>>);
 
 impl<'gc, T: ?Sized + Pointee> Weak<'gc, T> {
     /// A weak pointer to `target`. It allocates a small object, which copies of it share.
+    ///
+    /// ```
+    /// # use tenure::weak::Weak;
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let name = Gc::from_str(m, "Ada");
+    /// assert!(Gc::ptr_eq(Weak::new(m, name).upgrade().unwrap(), name));
+    /// # });
+    /// ```
     ///
     /// # Panics
     ///
@@ -54,7 +64,7 @@ impl<'gc, T: ?Sized + Pointee> Weak<'gc, T> {
     ///
     /// # Panics
     ///
-    /// As `Gc::id` does.
+    /// If the heap had run out of ids when it numbered the target.
     #[inline]
     #[must_use]
     #[track_caller]
@@ -70,6 +80,17 @@ impl<'gc, T: ?Sized + Pointee> Weak<'gc, T> {
     }
 
     /// The target, unless a collection has found it unreachable.
+    ///
+    /// ```
+    /// # use tenure::weak::Weak;
+    /// # use tenure::{Gc, Heap};
+    /// # Heap::default().enter(|m| {
+    /// let weak = m.root(Weak::new(m, Gc::new(m, 7)));
+    /// assert!(weak.get(m).upgrade().is_some());
+    /// m.collect_full();
+    /// assert!(weak.get(m).upgrade().is_none());
+    /// # });
+    /// ```
     #[inline]
     #[must_use]
     pub fn upgrade(self) -> Option<Gc<'gc, T>> {

@@ -17,6 +17,7 @@ mod metaspace;
 mod model;
 mod objects;
 mod observe;
+mod paths;
 mod policies;
 mod pressure;
 mod process;

@@ -25,7 +25,7 @@ pub struct AllocationProfile {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct AllocationSite {
-    /// The call that allocates. If that is in a function with `#[track_caller]`, it is the call of that.
+    /// The call that allocates. Inside a function with `#[track_caller]`, it is that function's caller.
     pub location: &'static Location<'static>,
     /// As in a [`Histogram`](crate::Histogram).
     pub type_name: &'static str,
