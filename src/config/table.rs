@@ -71,7 +71,7 @@ flags! {
     /// The size of the old generation over that of the young. A young size takes priority.
     new_ratio(usize) -> usize: ["NewRatio"], Count(1, 1 << 30), "adaptive, at least 2";
     /// The size of Eden over that of one survivor space.
-    survivor_ratio(usize) -> usize: ["SurvivorRatio"], Count(1, 1 << 30), "8";
+    survivor_ratio(usize) -> usize: ["SurvivorRatio"], Count(1, 1 << 30), "8, or less while ageing pays";
     /// The memory that the two percentages refer to.
     max_ram(usize) -> usize: ["MaxRAM"], Size(SMALLEST_HEAP), "physical memory, or the container's limit";
     /// The maximum heap size as a share of memory. `-Xmx` takes priority.

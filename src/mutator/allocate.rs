@@ -7,7 +7,7 @@ use crate::collect::Vtable;
 use crate::error::OutOfMemory;
 use crate::heap::{Order, Placement};
 use crate::object::{Alignment, Body, Header, Object};
-use crate::os::Address;
+use crate::os::{AHEAD, Address, prefetch};
 use crate::space::State;
 use crate::trace::Trace;
 
@@ -43,6 +43,8 @@ impl Mutator {
             place = self.allocate_specially(size, B::ALIGNMENT, placement)?;
         } else if place.get() + size <= self.limit.get().get() {
             self.cursor.set(place + size);
+            // Eden is not always in the cache, least of all where it overflows.
+            prefetch(place + AHEAD);
         } else {
             place = self.allocate_slowly(size)?;
         }

@@ -7,8 +7,8 @@ use crate::space::REGION;
 pub const SMALLEST_YOUNG: usize = 3 * GRAIN;
 
 /// What a heap may take beyond its multiple of the live data. The process itself, and rounding up to huge
-/// pages, make that 12 MiB resident. It is also about as much of a shared cache as one program can count on.
-const ALLOWANCE: usize = 6 << 20;
+/// pages, make these 5.5 MiB 12 resident. It is also about as much of a shared cache as one program can count on.
+const ALLOWANCE: usize = 11 << 19;
 /// With fewer young collections than this between two markings, a larger Eden costs more in those than it saves.
 const EDENS_PER_MARKING: f64 = 3.0;
 /// HotSpot's defaults for `MinHeapFreeRatio` and `MaxHeapFreeRatio`.

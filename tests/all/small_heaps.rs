@@ -69,7 +69,8 @@ fn a_short_queue_ends_up_with_nothing_promoted() {
     const LENGTH: usize = 2000;
     let drops = Drops::default();
     heap("-XX:+VerifyAfterGC -XX:+VerifyBeforeGC").enter(|m| {
-        let mut queue = queue(m, &drops);
+        // Young collections skip a root that is left alone, once it points to nothing young.
+        let (mut queue, untouched) = (queue(m, &drops), m.root(Gc::from_str(m, "untouched")));
         pass(m, &mut queue, &drops, 100_000, LENGTH);
         let before = m.stats();
         pass(m, &mut queue, &drops, 100_000, LENGTH);
@@ -77,6 +78,7 @@ fn a_short_queue_ends_up_with_nothing_promoted() {
         let (promoted, allocated) = (after.promoted - before.promoted, after.allocated - before.allocated);
         assert!(promoted < allocated / 5, "{promoted} of {allocated} bytes");
 
+        assert_eq!(&*untouched.get(m), "untouched");
         m.collect_full();
         assert_eq!(drops.count(), 200_001 - LENGTH);
         assert_eq!(m.stats().off_heap, (LENGTH + 1) * (HINT + size_of::<Link>()));
