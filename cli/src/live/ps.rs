@@ -28,14 +28,18 @@ pub fn run() -> Result<()> {
         }
     }
     for (pid, command) in attach::listeners() {
-        processes.entry(pid).or_insert(Process { command, ..Process::default() }).offers.push("histo,dump");
+        processes
+            .entry(pid)
+            .or_insert(Process { command, ..Process::default() })
+            .offers
+            .push("histo,allocs,dump");
     }
 
     let mut out = io::stdout().lock();
-    writeln!(out, "{:>7}  {:>9}  {:21}  COMMAND", "PID", "HEAP", "ACCEPTS")?;
+    writeln!(out, "{:>7}  {:>9}  {:28}  COMMAND", "PID", "HEAP", "ACCEPTS")?;
     for (pid, Process { used, offers, command }) in &processes {
         let used = used.map_or("-".to_owned(), bytes);
-        writeln!(out, "{pid:>7}  {used:>9}  {:21}  {}", offers.join(","), printable(command))?;
+        writeln!(out, "{pid:>7}  {used:>9}  {:28}  {}", offers.join(","), printable(command))?;
     }
     if processes.is_empty() {
         eprintln!("None. Start a program with TENURE_OPTIONS='-XX:+UsePerfData -XX:+StartAttachListener'.");

@@ -90,6 +90,17 @@ fn several_heaps_add_up_and_none_is_kept_alive() {
 }
 
 #[test]
+fn histo_leaves_out_a_heap_that_ends_before_its_turn() {
+    let mut target = Target::start(OPT_IN);
+    ["doomed heap", "new heap"].into_iter().for_each(|command| target.tell(command));
+    let tables = success(&mut tenure(&["histo", &target.pid]));
+    assert_eq!(
+        tables.lines().filter(|line| line.starts_with("Heap")).collect::<Vec<_>>(),
+        ["Heap 0", "Heap 2"]
+    );
+}
+
+#[test]
 fn an_idle_or_busy_process_gives_a_histogram_and_a_dump() {
     let directory = tempfile::tempdir().unwrap();
     let mut target = Target::start(OPT_IN);
@@ -197,7 +208,7 @@ fn a_process_that_did_not_opt_in_is_told_which_flag_it_needs() {
 #[test]
 fn a_killed_process_is_not_shown_and_the_next_one_clears_up() {
     let mut target = Target::start(OPT_IN);
-    assert_has(&row_in_ps(&target).unwrap(), "stat,watch,histo,dump");
+    assert_has(&row_in_ps(&target).unwrap(), "stat,watch,histo,allocs,dump");
     let file = counter_file(&target);
     let mut watcher =
         tenure(&["stat", &target.pid, "10ms"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();

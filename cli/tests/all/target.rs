@@ -77,6 +77,12 @@ pub fn leaking_line() -> usize {
 #[derive(Trace)]
 struct Item(Vec<u8>);
 
+#[derive(Trace)]
+#[trace(leaf)]
+struct Owner {
+    _heap: Heap,
+}
+
 static DROPPED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Trace)]
@@ -111,6 +117,11 @@ fn obey() {
                 let _witness = heap.enter(|m| m.root(Gc::new(m, Witness)));
                 drop(heap);
                 assert!(DROPPED.swap(false, Relaxed), "something kept the heap alive");
+            }
+            // It ends with the next collection of the first heap.
+            "doomed heap" => {
+                let doomed = Owner { _heap: Heap::default() };
+                heaps[0].0.enter(|m| _ = Gc::new(m, doomed));
             }
             "minor" => heaps.iter().for_each(|(heap, _)| heap.enter(|m| m.collect_minor())),
             "full" => heaps.iter().for_each(|(heap, _)| heap.enter(|m| m.collect_full())),

@@ -1,11 +1,13 @@
 //! `-XX:+StartAttachListener`: answers `tenure histo`, `allocs` and `dump` on a socket that only this user
 //! can reach. The protocol is described with the client, in `cli/src/live/attach.rs`.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{fs, thread};
@@ -23,6 +25,7 @@ use crate::observe::{Histogram, NewFile, write_dump};
 const PATIENCE: Duration = Duration::from_secs(5);
 const HEARTBEAT: Duration = Duration::from_millis(200);
 const MAX_REQUEST: u64 = 64 << 10;
+const NO_HEAP: &str = "the process has no heap at the moment";
 const UNAVAILABLE: &str = "the heap has just ended, or is busy with another request";
 
 /// Starts the process's one listener, unless it is running.
@@ -97,20 +100,33 @@ fn answer(request: &[u8]) -> Result<String, String> {
     let ids: Vec<_> = heaps.keys().copied().collect();
     heaps.retain(|id, _| wanted.is_empty() || wanted == id.to_string().as_bytes());
     match (verb, &heaps.values().collect::<Vec<_>>()[..]) {
-        _ if ids.is_empty() => Err("the process has no heap at the moment".to_owned()),
+        _ if ids.is_empty() => Err(NO_HEAP.to_owned()),
         (b"histo", [heap]) => histogram(heap),
-        (b"histo", [_, ..]) => {
-            heaps.iter().map(|(id, heap)| Ok(format!("Heap {id}\n{}\n\n", histogram(heap)?))).collect()
-        }
+        (b"histo", [_, ..]) => histograms(&heaps),
         (b"dump", [heap]) => dump(heap, OsStr::from_bytes(path).as_ref()),
         (b"allocs", [heap]) => allocations(heap, OsStr::from_bytes(path).as_ref()),
-        (b"histo" | b"dump" | b"allocs", _) => Err(format!("choose one of the heaps {ids:?} with --heap")),
+        (b"histo" | b"dump" | b"allocs", _) => {
+            Err(format!("choose one of the heaps {ids:?} with --heap; `tenure histo` shows what is in each"))
+        }
         _ => Err("the process does not know this request".to_owned()),
     }
 }
 
 fn histogram(heap: &Entry) -> Result<String, String> {
     Ok(inspect(heap, Histogram::of)?.to_string())
+}
+
+/// The heaps are stopped one at a time. One that ends before its turn holds nothing, and is left out.
+fn histograms(heaps: &BTreeMap<u64, Arc<Entry>>) -> Result<String, String> {
+    let mut tables = String::new();
+    for (id, heap) in heaps {
+        match histogram(heap) {
+            Ok(table) => tables += &format!("Heap {id}\n{table}\n\n"),
+            Err(error) if ATTACHABLE.has(*id) => return Err(format!("heap {id}: {error}")),
+            Err(_) => {}
+        }
+    }
+    if tables.is_empty() { Err(NO_HEAP.to_owned()) } else { Ok(tables) }
 }
 
 fn dump(heap: &Entry, path: &Path) -> Result<String, String> {

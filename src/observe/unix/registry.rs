@@ -49,6 +49,10 @@ impl Registry {
         Registration { registry: self, id, entry }
     }
 
+    pub fn has(&self, id: u64) -> bool {
+        self.0.lock().contains_key(&id)
+    }
+
     pub fn entries(&self) -> BTreeMap<u64, Arc<Entry>> {
         self.0.lock().clone()
     }
