@@ -96,7 +96,7 @@ impl Log {
             lines.add(Metaspace, Info, format_args!("Metaspace: {used}K->{used}K({capacity}K)"));
         }
         if let Some(step) = record.cycle_step {
-            lines.add(Gc, Info, format_args!("Mark-sweep step: {}", step.name()));
+            lines.add(Gc, Info, format_args!("Cycle step: {}", step.name()));
         }
         if record.cause == Cause::ConcurrentModeFailure {
             lines.add(Gc, Info, format_args!("Concurrent mode failure"));

@@ -105,7 +105,7 @@ fn mark_sweep_steps_and_failures_are_logged_and_counted() {
     feed(&observer, &Record { kind: Kind::Full, cause: Cause::ConcurrentModeFailure, ..young(1) });
     feed(&observer, &Record { cause: Cause::OffHeapPressure, ..young(2) });
     let expected = "Using Serial
-GC(0) Mark-sweep step: Remark
+GC(0) Cycle step: Remark
 GC(0) Pause Young (Allocation Failure) 8M->3M(29M) 2.734ms
 GC(1) Concurrent mode failure
 GC(1) Pause Full (Concurrent Mode Failure) 8M->3M(29M) 2.734ms

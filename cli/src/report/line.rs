@@ -149,7 +149,8 @@ fn parse_detail<'a>(decorations: &str, message: &'a str) -> Option<Detail<'a>> {
             Detail::Promoted { bytes: size(after("Promoted ")?)?, overflow: size(after("overflow ")?)? }
         }
         "Promotion" if rest == "failed" => Detail::PromotionFailed,
-        "Mark-sweep" if rest.starts_with("step: ") => Detail::CycleStep(rest.split_once(' ')?.1),
+        // Version 0.1 wrote the second.
+        "Cycle" | "Mark-sweep" if rest.starts_with("step: ") => Detail::CycleStep(rest.split_once(' ')?.1),
         "Reaching" => {
             let (name, seconds) = timed()?;
             Detail::Safepoint { thread: name.split_once("slowest ")?.1, seconds }

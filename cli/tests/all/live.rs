@@ -276,7 +276,7 @@ fn the_counters_and_the_report_show_the_pauses_of_g1() {
     let pauses = log.lines().filter(|line| line.contains("Pause Young") && line.ends_with("ms")).count();
     assert_eq!(sample["young_collections"]["count"], pauses);
     assert_eq!([&sample["mark_sweep_cycles"], &sample["full_collections"]["count"]], [1, 0]);
-    assert_eq!(sample["cycle_slices"]["count"], log.matches("Mark-sweep step").count());
+    assert_eq!(sample["cycle_slices"]["count"], log.matches("Cycle step").count());
     assert!(sample["cycle_slices"]["seconds"].as_f64() > Some(0.0));
     // The dashboard shows the latest step from here.
     assert_has(&String::from_utf8_lossy(&fs::read(counter_file(&target)).unwrap()), "Mixed\0");

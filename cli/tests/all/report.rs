@@ -160,7 +160,7 @@ fn cycles(steps: &[&str], live: fn(usize) -> usize) -> String {
     // The log ends in the middle of a sweep.
     pauses.extend([(None, live(7)), (Some("Remark"), 500), (Some("Sweep"), 490)]);
     log_of(pauses.into_iter().enumerate().map(|(id, (step, size))| match step {
-        Some(step) => format!("Mark-sweep step: {step}\n[{}.000s] GC({id}) {}", id + 1, young(size)),
+        Some(step) => format!("Cycle step: {step}\n[{}.000s] GC({id}) {}", id + 1, young(size)),
         None => young(size),
     }))
 }
