@@ -1,9 +1,11 @@
 //! `-Xlog`: HotSpot's unified log format.
 
 use std::fmt::{Arguments, Write};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, OnceLock};
 use std::time::{Instant, SystemTime};
+
+use parking_lot::Mutex;
 
 use super::sink::Sink;
 use super::{Cause, Kind, Record, Usage, Usages};
@@ -18,7 +20,10 @@ static EPOCH: LazyLock<(Instant, SystemTime)> = LazyLock::new(|| (Instant::now()
 /// One destination.
 pub(super) struct Log {
     output: LogOutput,
-    sink: Sink,
+    /// `None` in a forked child that could not open a file of its own.
+    sink: Mutex<Option<Sink>>,
+    /// Kept for such a child's file.
+    header: OnceLock<String>,
     /// Each decoration is padded to the widest value that it has shown.
     widths: Vec<AtomicUsize>,
     names: Names,
@@ -51,7 +56,8 @@ impl Log {
         let widths = output.decorators.iter().map(|_| AtomicUsize::new(0)).collect();
         Ok(Log {
             output: output.clone(),
-            sink: Sink::open(&output.target)?,
+            sink: Mutex::new(Some(Sink::open(&output.target)?)),
+            header: OnceLock::new(),
             widths,
             names: Names::of(settings),
         })
@@ -72,7 +78,7 @@ impl Log {
         lines.add(Heap, Info, format_args!("Heap Max Capacity: {}K", settings.max_size >> 10));
         let version = env!("CARGO_PKG_VERSION");
         lines.add(Heap, Info, format_args!("tenure {version}, flags: {}", flags.escape_debug()));
-        lines.write()
+        self.write(self.header.get_or_init(|| lines.text))
     }
 
     pub fn write_warning(&self, message: &str) -> std::io::Result<()> {
@@ -106,6 +112,18 @@ impl Log {
         let [user, system, real] = [spent.user, spent.system, record.pause].map(|time| time.as_secs_f64());
         lines.add(Cpu, Info, format_args!("User={user:.2}s Sys={system:.2}s Real={real:.2}s"));
         lines.write()
+    }
+
+    fn write(&self, text: &str) -> std::io::Result<()> {
+        if text.is_empty() {
+            return Ok(());
+        }
+        let mut sink = self.sink.lock();
+        if sink.take_if(|sink| sink.is_inherited()).is_some() {
+            sink.insert(Sink::open(&self.output.target)?)
+                .write(self.header.get().map_or("", String::as_str))?;
+        }
+        sink.as_ref().map_or(Ok(()), |sink| sink.write(text))
     }
 
     fn lines(&self, at: Instant, id: Option<u64>) -> Lines<'_> {
@@ -206,6 +224,6 @@ impl Lines<'_> {
     }
 
     fn write(self) -> std::io::Result<()> {
-        self.log.sink.write(&self.text)
+        self.log.write(&self.text)
     }
 }

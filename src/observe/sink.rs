@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
@@ -17,6 +18,7 @@ static FILES: Mutex<BTreeMap<PathBuf, bool>> = Mutex::new(BTreeMap::new());
 pub(super) struct Sink {
     file: File,
     path: Option<PathBuf>,
+    process: Option<u32>,
     failing: AtomicBool,
 }
 
@@ -26,11 +28,16 @@ impl Sink {
             LogTarget::Stdout => (duplicate(io::stdout())?, None),
             LogTarget::Stderr => (duplicate(io::stderr())?, None),
             LogTarget::File(pattern) => {
-                let (file, path) = claim(&with_pid(pattern)).map_err(|error| naming(pattern, error))?;
+                let (file, path) = claim(pattern).map_err(|error| naming(pattern, error))?;
                 (file, Some(path))
             }
         };
-        Ok(Sink { file, path, failing: AtomicBool::new(false) })
+        Ok(Sink { file, path, process: this_process(), failing: AtomicBool::new(false) })
+    }
+
+    /// Whether this is the file of a process that this one was forked from.
+    pub fn is_inherited(&self) -> bool {
+        self.path.is_some() && self.process != this_process()
     }
 
     /// Only the first of a run of failures is returned, so that a full disk is reported once.
@@ -76,6 +83,11 @@ impl Write for WithinLimit<'_> {
     }
 }
 
+/// `None` where there is no `fork`.
+fn this_process() -> Option<u32> {
+    cfg!(unix).then(std::process::id)
+}
+
 /// Replaces `%p` with the process id.
 pub(super) fn with_pid(pattern: &Path) -> PathBuf {
     let pid = std::process::id().to_string();
@@ -93,13 +105,18 @@ pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-/// Opens `wanted`, or `wanted.heap2` and so on while other heaps have it: mixed together, their logs would
-/// mean nothing. As in HotSpot, what an earlier process left is kept as `wanted.0`.
-fn claim(wanted: &Path) -> io::Result<(File, PathBuf)> {
-    let mut files = FILES.lock();
-    let mut path = std::path::absolute(wanted)?;
+/// Opens `NAME`, or `NAME.pid123` in a forked child, and adds `.heap2` and so on while other heaps have that: mixed
+/// together, their logs would mean nothing. As in HotSpot, what an earlier process left is kept as `NAME.0`.
+fn claim(pattern: &Path) -> io::Result<(File, PathBuf)> {
+    static FIRST_TO_LOG: OnceLock<Option<u32>> = OnceLock::new();
+    let (mut files, wanted) = (FILES.lock(), with_pid(pattern));
+    let is_forked = *FIRST_TO_LOG.get_or_init(this_process) != this_process();
+    let mut path = std::path::absolute(&wanted)?;
     if fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
         return Ok((File::options().append(true).open(&path)?, path));
+    }
+    if let Some(child) = this_process().filter(|_| is_forked && wanted == pattern) {
+        path = with_suffix(&path, &format!(".pid{child}"));
     }
     let first = path.clone();
     for heap in 2.. {

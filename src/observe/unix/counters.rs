@@ -178,15 +178,14 @@ pub(in crate::observe) struct Counters {
 
 impl Counters {
     pub fn new(flags: &str, max_size: usize, spaces: Usages, tenuring_threshold: u8) -> io::Result<Counters> {
-        let mut guard = PUBLISHER.lock();
-        let publisher = match &mut *guard {
-            Some(publisher) if publisher.is_ours() => publisher,
-            Some(_) => return Err(io::Error::other("this process was forked from one that publishes them")),
-            empty => empty.insert(Publisher::start(flags)?),
-        };
+        if let empty @ None = &mut *PUBLISHER.lock() {
+            *empty = Some(Publisher::start(flags)?);
+        }
         let part = Part { heaps: 1, max_size, spaces, ..Part::default() };
-        publisher.replace(&Part::default(), &part);
-        publisher.file.set(publisher.tenuring_threshold, tenuring_threshold.into());
+        with_publisher(|publisher| {
+            publisher.replace(&Part::default(), &part);
+            publisher.file.set(publisher.tenuring_threshold, tenuring_threshold.into());
+        });
         Ok(Counters { part: Mutex::new(part) })
     }
 

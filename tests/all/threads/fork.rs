@@ -4,14 +4,14 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
-use std::thread;
+use std::{fs, thread};
 
 use tenure::{Gc, Mutator, call, collects};
 
 use super::helpers::{PARALLEL, exercise, threads};
 use crate::fixtures::*;
 use crate::load::{KIB, keep};
-use crate::process::alone;
+use crate::process::{alone, output_of};
 
 unsafe extern "C" {
     fn fork() -> i32;
@@ -79,4 +79,31 @@ fn a_child_keeps_its_own_frames_and_reads_none_of_a_thread_that_it_lacks() {
             heap.enter(|m| with_a_frame(m, &ours, &mut || in_a_child(check)));
         });
     });
+}
+
+#[test]
+fn a_child_logs_to_files_of_its_own_and_gives_no_warning() {
+    let output = output_of("true", || {
+        for name in ["gc.log", "%p.log"] {
+            let directory = tempfile::tempdir().unwrap();
+            let flags =
+                format!("-XX:+UsePerfData -Xlog:gc:file=\"{}\"", directory.path().join(name).display());
+            let heap = heap_with(&flags);
+            for _ in 0..2 {
+                in_a_child(|| {
+                    heap.enter(Mutator::collect_full);
+                    heap_with(&flags).enter(Mutator::collect_full);
+                });
+            }
+            heap.enter(Mutator::collect_full);
+            let logs = fs::read_dir(&directory)
+                .unwrap()
+                .map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
+            let counts = logs.map(|log| (log.matches("Using").count(), log.matches("Pause Full").count()));
+            assert_eq!(counts.collect::<Vec<_>>(), [(1, 1); 5], "{name}");
+        }
+    });
+    if let Some(output) = output {
+        assert_eq!((String::from_utf8_lossy(&output.stderr), output.status.success()), ("".into(), true));
+    }
 }
