@@ -3,6 +3,7 @@
 mod atomic;
 mod copy;
 mod guard;
+mod held;
 mod mutex;
 mod once;
 mod refcell;

@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::guard::{Writing, guard_traits};
+use super::held::{Held, acquire};
 use super::{position, trace_cell};
 use crate::mutator::Mutator;
 use crate::ptr::Concrete;
@@ -41,7 +42,7 @@ pub struct GcMutex<T> {
 unsafe impl<T: Send> Sync for GcMutex<T> {}
 
 /// A lock on a [`GcMutex`], which lends its value or a part of that.
-pub struct GcMutexGuard<'a, T: ?Sized>(Writing<'a, T, MutexGuard<'a, ()>>);
+pub struct GcMutexGuard<'a, T: ?Sized>(Writing<'a, T, Held<MutexGuard<'a, ()>>>);
 
 guard_traits!(GcMutexGuard);
 
@@ -71,7 +72,7 @@ impl<T> GcMutex<T> {
 }
 
 impl<T: Trace> GcMutex<T> {
-    /// Waits for the lock. A thread that holds it already deadlocks.
+    /// Waits for the lock.
     ///
     /// ```
     /// # use tenure::threads::GcMutex;
@@ -82,9 +83,14 @@ impl<T: Trace> GcMutex<T> {
     /// assert_eq!(names.lock(m).len(), 1);
     /// # });
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If this thread holds the lock already.
     #[inline]
+    #[track_caller]
     pub fn lock<'a>(&'a self, m: &'a Mutator) -> GcMutexGuard<'a, T> {
-        self.guard(m, self.lock.lock())
+        self.guard(m, acquire(&self.lock, Mutex::lock, Mutex::try_lock_for))
     }
 
     /// Takes the lock if it is free.
@@ -106,7 +112,7 @@ impl<T: Trace> GcMutex<T> {
     /// `lock` is this mutex's.
     #[inline(always)]
     fn guard<'a>(&'a self, m: &'a Mutator, lock: MutexGuard<'a, ()>) -> GcMutexGuard<'a, T> {
-        let value = NonNull::from(&self.value).cast::<T>();
+        let (value, lock) = (NonNull::from(&self.value).cast::<T>(), Held::new(&self.lock, lock));
         // SAFETY: the lock is held.
         GcMutexGuard(unsafe { Writing::begin::<Concrete>(m, position(self), value, lock) })
     }

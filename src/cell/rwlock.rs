@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::guard::{Writing, guard_traits};
+use super::held::{Held, acquire};
 use super::{position, trace_cell};
 use crate::mutator::Mutator;
 use crate::ptr::Concrete;
@@ -15,7 +16,7 @@ use crate::trace::{Check, Lockable, Share, Trace, Visitor, share};
 ///
 /// Reading gives the collector no work. As with a [`GcMutex`](crate::GcMutex), the guards borrow the mutator,
 /// waiting needs no [`blocking`](Mutator::blocking), and a panic poisons nothing. New readers wait behind a
-/// writer, so a thread must not take a second guard while it holds one.
+/// writer, unless they are reading already.
 ///
 /// ```
 /// use tenure::threads::GcRwLock;
@@ -85,11 +86,11 @@ unsafe impl<T: Share> Readable for T {
 pub struct GcReadGuard<'a, T: ?Sized> {
     /// Not a reference, which would have to stay valid after the lock is released in `drop`.
     view: NonNull<T>,
-    _lock: RwLockReadGuard<'a, ()>,
+    _lock: Held<RwLockReadGuard<'a, ()>>,
 }
 
 /// An exclusive lock on a [`GcRwLock`], which lends its value or a part of that.
-pub struct GcWriteGuard<'a, T: ?Sized>(Writing<'a, T, RwLockWriteGuard<'a, ()>>);
+pub struct GcWriteGuard<'a, T: ?Sized>(Writing<'a, T, Held<RwLockWriteGuard<'a, ()>>>);
 
 guard_traits!(GcWriteGuard);
 
@@ -121,9 +122,14 @@ impl<T: Readable> GcRwLock<T> {
     /// assert_eq!(*scores.read(m), [3, 4]);
     /// # });
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If this thread holds the lock to write.
     #[inline]
+    #[track_caller]
     pub fn read<'a>(&'a self, _m: &'a Mutator) -> GcReadGuard<'a, T::View> {
-        self.read_guard(self.lock.read())
+        self.read_guard(acquire(&self.lock, RwLock::read, RwLock::try_read_recursive_for))
     }
 
     /// Takes the lock to read, if no thread is writing or waiting to.
@@ -141,13 +147,14 @@ impl<T: Readable> GcRwLock<T> {
     /// `lock` is this one's.
     #[inline(always)]
     fn read_guard<'a>(&'a self, lock: RwLockReadGuard<'a, ()>) -> GcReadGuard<'a, T::View> {
+        let lock = Held::new(&self.lock, lock);
         // SAFETY: the lock keeps writers out, and every reader comes this way.
         GcReadGuard { view: unsafe { (*self.value.get()).__view(Check) }.into(), _lock: lock }
     }
 }
 
 impl<T: Trace> GcRwLock<T> {
-    /// Waits until no thread is reading or writing. A thread that holds a guard already deadlocks.
+    /// Waits until no thread is reading or writing.
     ///
     /// ```
     /// # use tenure::threads::GcRwLock;
@@ -158,9 +165,14 @@ impl<T: Trace> GcRwLock<T> {
     /// assert_eq!(scores.read(m).len(), 1);
     /// # });
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If this thread holds the lock already, even to read.
     #[inline]
+    #[track_caller]
     pub fn write<'a>(&'a self, m: &'a Mutator) -> GcWriteGuard<'a, T> {
-        self.write_guard(m, self.lock.write())
+        self.write_guard(m, acquire(&self.lock, RwLock::write, RwLock::try_write_for))
     }
 
     /// Takes the lock to write, if it is free.
@@ -172,7 +184,7 @@ impl<T: Trace> GcRwLock<T> {
     /// `lock` is this one's.
     #[inline(always)]
     fn write_guard<'a>(&'a self, m: &'a Mutator, lock: RwLockWriteGuard<'a, ()>) -> GcWriteGuard<'a, T> {
-        let value = NonNull::from(&self.value).cast::<T>();
+        let (value, lock) = (NonNull::from(&self.value).cast::<T>(), Held::new(&self.lock, lock));
         // SAFETY: the lock is held exclusively.
         GcWriteGuard(unsafe { Writing::begin::<Concrete>(m, position(self), value, lock) })
     }

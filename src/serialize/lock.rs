@@ -35,6 +35,10 @@ impl<T> Mutex<T> {
         Some(self.own(self.inner.try_lock()?))
     }
 
+    pub fn try_lock_for(&self, patience: std::time::Duration) -> Option<MutexGuard<'_, T>> {
+        Some(self.own(self.inner.try_lock_for(patience)?))
+    }
+
     pub fn lock_unless_deadlocked(&self) -> Option<MutexGuard<'_, T>> {
         self.try_lock().or_else(|| wait_unless_deadlocked(&self.owner, || self.lock()))
     }

@@ -3,7 +3,10 @@
 #![forbid(unsafe_code)]
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Barrier;
+use std::thread;
+use std::time::Duration;
 
 use tenure::{
     Gc, GcCell, GcMap, GcMutex, GcRwLock, GcSet, GcVec, InternSet, Lockable, Share, Trace, WeakMap,
@@ -110,5 +113,59 @@ fn a_forgotten_write_guard_hides_no_store() {
         *guard = Some(Gc::from_str(m, "young"));
         std::mem::forget(guard);
         after_each_move(m, |m| assert_eq!(&*lock.borrow_mut(m).get_mut().unwrap(), "young"));
+    });
+}
+
+#[test]
+fn waiting_for_a_lock_that_the_thread_holds_panics() {
+    let heap = heap_with("");
+    on_each_thread(&heap, |m, thread| {
+        let (mutex, rw_lock, others) = (GcMutex::new(0), GcRwLock::new(0), [0; 40].map(GcMutex::new));
+        let _held = (mutex.lock(m), (thread % 4 == 1).then(|| rw_lock.read(m)));
+        let _written = (thread % 4 > 1).then(|| rw_lock.try_write(m));
+        // Neither many guards nor their order makes it lose track.
+        drop(others.each_ref().map(|other| other.lock(m)));
+        let again = || {
+            heap.enter(|m| match thread % 4 {
+                0 => drop(mutex.lock(m)),
+                1 | 2 => drop(rw_lock.write(m)),
+                _ => drop(rw_lock.read(m)),
+            });
+        };
+        let panic = catch_unwind(AssertUnwindSafe(again)).unwrap_err();
+        assert!(panic.downcast_ref::<&str>().unwrap().contains("this thread already holds"));
+    });
+}
+
+#[test]
+fn a_reader_reads_again_past_a_writer_that_waits_for_it() {
+    let (heap, lock) = (heap_with(""), GcRwLock::new(1));
+    thread::scope(|scope| {
+        heap.enter(|m| {
+            let first = lock.read(m);
+            scope.spawn(|| heap.enter(|m| *lock.write(m) = 2));
+            while lock.try_read(m).is_some() {
+                thread::yield_now();
+            }
+            assert_eq!((*first, *lock.read(m)), (1, 1));
+        });
+    });
+}
+
+#[test]
+fn a_lock_in_the_place_of_one_whose_guard_was_forgotten_is_waited_for() {
+    let (heap, mut lock, is_locked) = (heap_with(""), GcMutex::new(1), Barrier::new(2));
+    heap.enter(|m| std::mem::forget(lock.lock(m)));
+    lock = GcMutex::new(2);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            heap.enter(|m| {
+                let _guard = lock.lock(m);
+                is_locked.wait();
+                thread::sleep(Duration::from_millis(10));
+            });
+        });
+        is_locked.wait();
+        heap.enter(|m| assert_eq!(*lock.lock(m), 2));
     });
 }
