@@ -23,15 +23,14 @@ impl<'a> Snapshot<'a> {
         self.roots
     }
 
-    /// Returns the bytes that they own off-heap. `watcher` must not change the pointers.
-    pub fn scan_roots(&self, group: &Roots<'_>, watcher: &mut dyn Watcher) -> usize {
-        let mut visitor = Dynamic::new(watcher);
+    /// `watcher` must not change the pointers.
+    pub fn scan_roots(&self, group: &Roots<'_>, watcher: &mut dyn Watcher) {
         // SAFETY: a `Pause` stands for a stopped world.
-        unsafe { group.stack.scan(&mut visitor) }
-        visitor.owned
+        unsafe { group.stack.scan(&mut Dynamic::new(watcher)) }
     }
 
-    /// The same for an object, which `watcher` must not scan again meanwhile.
+    /// The same for an object, which `watcher` must not scan again meanwhile. Returns the bytes that it owns
+    /// off-heap.
     pub fn scan(&self, object: Object, watcher: &mut dyn Watcher) -> usize {
         let mut visitor = Dynamic::new(watcher);
         // SAFETY: a `Pause` stands for a stopped world, and no worker is running.

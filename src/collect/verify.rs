@@ -53,7 +53,7 @@ impl Collector {
     pub fn verify(&self, snapshot: &Snapshot<'_>, when: &str) {
         let (regions, is_listed) = (snapshot.regions(), self.cycle.listed());
         let mut contents = Contents::default();
-        snapshot.root_groups().iter().for_each(|group| _ = snapshot.scan_roots(group, &mut contents));
+        snapshot.root_groups().iter().for_each(|group| snapshot.scan_roots(group, &mut contents));
         let mut pending: Vec<_> = contents.edges.drain(..).map(|(_, target)| ("a root", target)).collect();
         let mut seen = HashSet::new();
         while let Some((holder, address)) = pending.pop() {

@@ -1,6 +1,8 @@
 //! The pass that heap dumps are made from. It has its own copy of each type's scan code, so that no other pass
 //! pays for the names of fields.
 
+use std::alloc::Layout;
+
 use super::{Ephemeron, Scanner, type_name};
 use crate::os::Address;
 use crate::trace::{Shape, Trace, Tracer, Visitor};
@@ -10,7 +12,7 @@ const LONGEST_PATH: usize = 4;
 
 pub(crate) enum Finding<'a> {
     /// What follows is in a root of this type.
-    Root(&'static str),
+    Root(&'static str, Layout),
     /// With the labels of the fields that it is in, outermost first.
     Pointer(Address, &'a [&'static str]),
     /// Bytes outside the heap.
@@ -34,7 +36,7 @@ impl<'a> Describer<'a> {
     #[cold]
     #[inline(never)]
     pub fn describe_root<T: Trace>(report: Report<'a>, value: &mut T) {
-        report(Finding::Root(type_name::<T>()));
+        report(Finding::Root(type_name::<T>(), Layout::new::<T>()));
         Self::new(report).visit(value);
     }
 }

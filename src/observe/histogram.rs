@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::fmt;
 
+use super::holdings::Holdings;
 use super::types::TypeTable;
 use crate::collect::Live;
-use crate::object::type_name;
+use crate::object::{Finding, type_name};
 use crate::os::Address;
 
 /// The live objects of a heap by type, like `jmap -histo:live`. It prints as a table.
@@ -21,7 +22,7 @@ pub struct Histogram {
 #[non_exhaustive]
 pub struct TypeCount {
     /// The type's name, as [`std::any::type_name`] gives it but without hidden parameters. The row named
-    /// `(roots)` counts what roots and `Global`s own outside the heap.
+    /// `(roots)` counts roots and `Global`s, and the memory outside the heap that they take and own.
     pub name: &'static str,
     /// The number of objects.
     pub count: usize,
@@ -47,7 +48,8 @@ impl Histogram {
     pub(crate) fn of(snapshot: &Live<'_>) -> Histogram {
         let mut table = TypeTable::default();
         let mut types = Vec::new();
-        for object in snapshot.objects() {
+        let holdings = Holdings::of(snapshot);
+        for object in holdings.objects() {
             let index = table.index_of(object);
             if index == types.len() {
                 types.push(TypeCount { name: table.names()[index], ..TypeCount::default() });
@@ -57,9 +59,15 @@ impl Histogram {
             row.bytes += object.size();
             row.off_heap += snapshot.scan(object, &mut |_: &mut Address| {});
         }
-        let roots = snapshot.root_groups().iter();
-        let off_heap = roots.map(|group| snapshot.scan_roots(group, &mut |_: &mut Address| {})).sum();
-        types.extend((off_heap > 0).then(|| TypeCount { name: "(roots)", off_heap, ..TypeCount::default() }));
+        let mut roots = TypeCount { name: "(roots)", ..TypeCount::default() };
+        for group in snapshot.root_groups() {
+            holdings.describe_roots(group, &mut |finding| match finding {
+                Finding::Root(..) => roots.count += 1,
+                Finding::Owned(bytes) => roots.off_heap += bytes,
+                _ => {}
+            });
+        }
+        types.extend((roots.count > 0).then_some(roots));
         types.sort_by_key(|row| (Reverse(row.bytes + row.off_heap), row.name));
         Histogram { types }
     }

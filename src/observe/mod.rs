@@ -3,6 +3,7 @@
 mod dump;
 mod events;
 mod histogram;
+mod holdings;
 mod log;
 mod new_file;
 mod observer;

@@ -11,5 +11,5 @@ pub(crate) use changes::Rescan;
 pub(crate) use frame::Chain;
 pub use frame::Frame;
 pub(crate) use shared::SharedRoot;
-pub(crate) use slot::Rooted;
+pub(crate) use slot::{Rooted, root_size};
 pub(crate) use stack::RootStack;

@@ -1,5 +1,6 @@
 //! One root's place on a shadow stack.
 
+use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicPtr;
@@ -12,6 +13,21 @@ use crate::trace::Trace;
 
 /// The bytes of payload in each size class of slot. A value that fits none is boxed.
 pub(super) const CLASSES: [usize; 4] = [24, 64, 128, 256];
+
+/// The smallest class with room for `value`, wherever its alignment puts it.
+const fn class_for(value: Layout) -> Option<usize> {
+    let bytes = value.size() + value.align().saturating_sub(align_of::<Slot>());
+    let mut class = 0;
+    while class < CLASSES.len() && CLASSES[class] < bytes {
+        class += 1;
+    }
+    if class < CLASSES.len() { Some(class) } else { None }
+}
+
+/// The bytes that rooting `value` takes: its slot, and its box if it needs one.
+pub(crate) fn root_size(value: Layout) -> usize {
+    size_of::<Slot>() + class_for(value).map_or(CLASSES[0] + value.size(), |class| CLASSES[class])
+}
 
 /// The start of a slot. Its payload follows: the value or its box, or in a free slot the next free one.
 pub(super) struct Slot {
@@ -128,15 +144,7 @@ pub(crate) struct Rooted<T> {
 }
 
 impl<T> Rooted<T> {
-    /// The smallest class with room for a `T`, wherever its alignment puts it.
-    const FIT: Option<usize> = {
-        let bytes = size_of::<T>() + align_of::<T>().saturating_sub(align_of::<Slot>());
-        let mut class = 0;
-        while class < CLASSES.len() && CLASSES[class] < bytes {
-            class += 1;
-        }
-        if class < CLASSES.len() { Some(class) } else { None }
-    };
+    const FIT: Option<usize> = class_for(Layout::new::<T>());
     const INLINE: bool = Self::FIT.is_some();
     pub(super) const CLASS: usize = if let Some(class) = Self::FIT { class } else { 0 };
 

@@ -270,7 +270,7 @@ fn a_short_object_may_be_aligned_across_two_regions() {
     let test = |m: &mut Mutator| {
         let kept = m.root(Gc::with_header(m, Aligned, &[1_u8; 100]));
         make_old(m);
-        let objects: usize = m.histogram().types().iter().map(|it| it.count).sum();
+        let objects: usize = m.histogram().types().iter().filter(|it| it.bytes > 0).map(|it| it.count).sum();
         assert_eq!((objects, &kept.get(m).slice), (1, &[1; 100][..]));
     };
     // In a debug build, each frame that the value passes through is aligned like it.

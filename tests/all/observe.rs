@@ -13,6 +13,7 @@ struct Node<'gc> {
 }
 
 const NODE_SIZE: usize = 8 + size_of::<Node>();
+const ROOT_SIZE: usize = 2 * size_of::<usize>() + 24;
 
 fn list(m: &tenure::Mutator, length: usize, payload: usize) -> Option<Gc<'_, Node<'_>>> {
     (0..length).fold(None, |next, _| Some(Gc::new(m, Node { next, payload: vec![0; payload] })))
@@ -101,10 +102,14 @@ fn a_histogram_counts_what_is_alive_largest_first() {
                 histogram.types().iter().map(|row| (row.name, row.count, row.bytes, row.off_heap)).collect();
             assert_eq!(
                 rows,
-                [(std::any::type_name::<Node>(), 3, 3 * NODE_SIZE, 3000), ("str", 1, 24, 0)],
+                [
+                    (std::any::type_name::<Node>(), 3, 3 * NODE_SIZE, 3000),
+                    ("(roots)", 1, 0, ROOT_SIZE),
+                    ("str", 1, 24, 0)
+                ],
                 "{flags}"
             );
-            assert!(histogram.to_string().lines().last().unwrap().starts_with("Total           4"));
+            assert!(histogram.to_string().lines().last().unwrap().starts_with("Total           5"));
         }
     }
 }
@@ -135,7 +140,7 @@ fn a_dump_has_the_graph_under_its_threads_and_names_stay_text() {
         chain_from(&format!("(Thread {name})")),
         [(std::any::type_name::<Node>(), NODE_SIZE + 10); 300]
     );
-    assert_eq!(nodes.iter().filter(|node| node.1 > 0).count(), 301);
+    assert_eq!(nodes.iter().filter(|node| node.1 > 0).count(), 301 + 2);
 }
 
 #[derive(Trace)]
@@ -167,9 +172,10 @@ fn a_dump_names_fields_and_variants_and_groups_roots_by_type() {
     let nodes = read_dump(&path);
     let roots = |name: String| nodes.iter().find(|node| node.0 == name).map(|node| (node.1, node.2.len()));
     let pointer = std::any::type_name::<Gc<u8>>();
-    assert_eq!(roots(format!("Root<{pointer}>")), Some((0, 2)));
-    assert_eq!(roots(format!("Global<{pointer}>")), Some((0, 1)));
-    assert_eq!(roots(format!("Root<{}>", std::any::type_name::<Node>())), Some((70, 1)));
+    assert_eq!(roots(format!("Root<{pointer}>")), Some((2 * ROOT_SIZE, 2)));
+    assert_eq!(roots(format!("Global<{pointer}>")), Some((ROOT_SIZE + 4 * size_of::<usize>(), 1)));
+    let slot = if size_of::<Node>() > 24 { ROOT_SIZE + 40 } else { ROOT_SIZE };
+    assert_eq!(roots(format!("Root<{}>", std::any::type_name::<Node>())), Some((slot + 70, 1)));
 }
 
 #[test]

@@ -138,7 +138,8 @@ fn dead_samples_do_not_pile_up() {
             (0..100).for_each(|_| _ = Gc::new(m, [0_u8; 56]));
             m.collect_minor();
         }
-        assert!(m.histogram().types().iter().map(|row| row.count).sum::<usize>() < 1000);
+        m.collect_full();
+        assert!(m.stats().used() < 1000 * 40);
     });
 }
 

@@ -37,6 +37,8 @@ pub struct Node {
 pub struct Graph {
     pub nodes: Vec<Node>,
     pub strings: Vec<String>,
+    /// For the first nodes. A dump that was written by version 0.1 has none.
+    root_counts: Vec<u32>,
     /// For each node, and one more: where its edges start in the next two.
     edge_starts: Vec<u32>,
     targets: Vec<u32>,
@@ -56,6 +58,8 @@ struct File {
 #[derive(Deserialize)]
 struct Header {
     meta: Meta,
+    #[serde(default)]
+    root_counts: Vec<u32>,
 }
 
 #[derive(Deserialize)]
@@ -88,7 +92,9 @@ impl Graph {
         Self::from_file(file).context("it is damaged: its nodes, edges and strings do not agree")
     }
 
-    fn from_file(File { snapshot: Header { meta }, nodes, edges, strings }: File) -> Option<Graph> {
+    fn from_file(
+        File { snapshot: Header { meta, root_counts }, nodes, edges, strings }: File,
+    ) -> Option<Graph> {
         let mut first_with_text = HashMap::new();
         let names: Vec<Name> = strings
             .iter()
@@ -98,7 +104,7 @@ impl Graph {
         let name = |index: u32| names.get(index as usize).copied();
         let (width, mut edges) = (meta.node_fields.len(), edges.chunks_exact(meta.edge_fields.len()));
 
-        let mut graph = Graph { edge_starts: vec![0], ..Graph::default() };
+        let mut graph = Graph { edge_starts: vec![0], root_counts, ..Graph::default() };
         for node in nodes.chunks(width) {
             let &[kind, type_name, _id, size, edge_count] = node.first_chunk()?;
             graph.nodes.push(Node { name: name(type_name)?, size, is_object: kind != SYNTHETIC });
@@ -116,6 +122,12 @@ impl Graph {
         }
         graph.strings = strings;
         (edges.next().is_none() && !graph.nodes.is_empty()).then_some(graph)
+    }
+
+    /// How many objects or roots `node` stands for.
+    pub fn count(&self, node: u32) -> u64 {
+        let roots = || self.root_counts.get(node as usize).copied().unwrap_or(0).into();
+        if self.nodes[node as usize].is_object { 1 } else { roots() }
     }
 
     fn edge_range(&self, node: u32) -> Range<usize> {
@@ -139,6 +151,7 @@ impl Graph {
         Graph {
             nodes: vec![Node { name: 0, size: 1, is_object: true }; targets.len()],
             strings: vec![String::new()],
+            root_counts: Vec::new(),
             edge_starts: [0].into_iter().chain(ends).collect(),
             fields: vec![NONE; targets.concat().len()],
             targets: targets.concat(),

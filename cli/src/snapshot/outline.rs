@@ -36,7 +36,7 @@ impl Outline {
             let step = known_steps.entry((parent, field, graph.nodes[index].name));
             rows[index] = *step.or_insert_with(|| outline.step(graph, parent as usize, field, node) as u32);
             let row = &mut outline.0[rows[index] as usize];
-            row.count += 1;
+            row.count += graph.count(node);
             row.bytes += u64::from(graph.nodes[index].size);
         }
         outline

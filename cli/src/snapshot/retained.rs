@@ -77,7 +77,7 @@ impl Page<'_> {
                 }
             };
             if depth >= COMMON_STEPS {
-                let count = if rows[index].is_object { rows[index].count.to_string() } else { String::new() };
+                let count = if rows[index].count > 0 { rows[index].count.to_string() } else { String::new() };
                 self.add_row(retained[index], &count, &(indent + &self.graph.step_to(&rows[index])))?;
             }
             let depth = depth + 1;

@@ -33,7 +33,13 @@ pub fn describe(graph: &Graph, typed: &str, least: f64, progress: &mut Progress)
         writeln!(text, "\n{}", amount(row.count, row.bytes))?;
         let path: Vec<_> = outline.path(index).collect();
         for &step in path.iter().rev().skip(COMMON_STEPS) {
-            writeln!(text, "  {}", graph.step_to(&outline.0[step]))?;
+            let step = &outline.0[step];
+            let roots = if step.is_object || step.count < 2 {
+                String::new()
+            } else {
+                format!(" ({} of them)", step.count)
+            };
+            writeln!(text, "  {}{roots}", graph.step_to(step))?;
         }
     }
     if !rest.is_empty() {

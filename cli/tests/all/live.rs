@@ -137,8 +137,9 @@ fn histo_compares_with_a_saved_table_or_json() {
         fs::write(directory.path().join("before"), saved).unwrap();
         let changes = success(&mut histo(&["--since", "before"]));
         let rows: Vec<Vec<_>> = changes.lines().skip(1).map(|row| row.split_whitespace().collect()).collect();
-        assert_eq!(rows.len(), 2, "{changes}");
+        assert_eq!(rows.len(), 3, "{changes}");
         assert_eq!(rows[0], ["1", "+1", "+8388624", "+0", "[u64]"]);
+        assert_eq!(rows[1], ["2", "+1", "+0", "+40", "(roots)"]);
     }
     let changes: Value =
         serde_json::from_str(&success(&mut histo(&["--since", "before", "--json"]))).unwrap();

@@ -205,9 +205,12 @@ fn devtools_finds_the_right_retained_sizes() {
         assert_eq!(sizes[std::any::type_name::<Node<'b'>>()], json!([size + 10]));
         assert_eq!(sizes[std::any::type_name::<Node<'c'>>()], json!([size + 100]));
         assert_eq!(sizes[std::any::type_name::<Node<'d'>>()], json!([size + 10_000, 2 * size + 11_000]));
-        let everything = json!([24 + 4 * size + 11_110]);
-        assert_eq!(sizes[std::any::type_name::<Top>()], everything);
-        assert_eq!(sizes[format!("(Thread {})", std::thread::current().name().unwrap())], everything);
+        let (everything, root) = (24 + 4 * size + 11_110, 40);
+        assert_eq!(sizes[std::any::type_name::<Top>()], json!([everything]));
+        assert_eq!(
+            sizes[format!("(Thread {})", std::thread::current().name().unwrap())],
+            json!([everything + root])
+        );
     });
 }
 

@@ -50,7 +50,7 @@ fn run(directory: &(impl AsRef<Path> + ?Sized), arguments: &[&str]) -> String {
 fn retained_names_the_field_that_holds_the_most() {
     let text = run(&dump(), &["retained", "a"]);
     // The newest page has a second path, so the list does not retain it. No weak pointer retains anything.
-    let holders = "153 KiB 100% Root<Cache>
+    let holders = "153 KiB 100% 1 Root<Cache>
 151 KiB 99% 100 .history → Link, and on through Link.next
 149 KiB 98% 99 .page → Page
 50.0 KiB 33% 1 (kept for this key by a weak map) → Vec<u8>
@@ -73,6 +73,28 @@ fn why_groups_the_paths_to_a_type() {
 
     let missing = failure(tenure(&["why", "a", "Book"]).current_dir(&directory));
     assert_has(&missing, "no object of type `Book`; its largest types are: all::snapshot::Page;");
+}
+
+#[test]
+fn leaked_roots_are_counted_and_the_profiler_is_left_out() {
+    let directory = tempfile::tempdir().unwrap();
+    let profiled = "-XX:+ProfileAllocations -XX:AllocationSampleInterval=1".parse().unwrap();
+    Heap::new(profiled).unwrap().enter(|m| {
+        let text = Gc::from_str(m, "config");
+        let _globals: Vec<_> = (0..2048).map(|_| m.global(text)).collect();
+        let _roots: Vec<_> = (0..1024).map(|_| m.root(Page([0; 1016]))).collect();
+        m.dump(directory.path().join("a")).unwrap();
+        let histogram = m.histogram();
+        let rows: Vec<_> =
+            histogram.types().iter().map(|row| (row.name, row.count, row.off_heap >> 10)).collect();
+        assert_eq!(rows, [("(roots)", 3072, 1056 + 144), ("str", 1, 0)]);
+    });
+    let text = run(&directory, &["retained", "a", "--min", "0"]);
+    for part in [" in 1 object,", "1.03 MiB 88% 1024 Root<Page>", "144 KiB 12% 2048 Global<Gc<str>>"] {
+        assert_has(&text, part);
+    }
+    assert!(!text.contains("Samples"), "{text}");
+    assert_has(&run(&directory, &["why", "a", "str"]), "Global<Gc<str>> (2048 of them)\n");
 }
 
 #[test]

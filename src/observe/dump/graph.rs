@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::positions::Positions;
 use super::strings::Strings;
-use crate::collect::{Live, Roots};
+use crate::collect::Roots;
 use crate::object::{Finding, Object};
+use crate::observe::holdings::Holdings;
 use crate::os::Address;
 
 #[derive(Clone, Copy)]
@@ -27,24 +28,26 @@ pub(super) struct RootGroup {
 #[derive(Default)]
 pub(super) struct RootType {
     pub name: String,
+    pub count: usize,
     pub owned: usize,
     /// Each with the string that names its field.
     pub pointers: Vec<(Address, Option<u32>)>,
 }
 
 impl RootGroup {
-    fn gather(live: &Live<'_>, roots: &Roots<'_>, strings: &mut Strings) -> RootGroup {
+    fn gather(holdings: &Holdings<'_>, roots: &Roots<'_>, strings: &mut Strings) -> RootGroup {
         let (name, handle) = match roots.thread {
             Some(thread) => (format!("(Thread {thread})"), "Root"),
             None => ("(Globals)".to_owned(), "Global"),
         };
         let (mut types, mut by_name, mut current) = (Vec::<RootType>::new(), BTreeMap::new(), 0);
-        live.describe_roots(roots, &mut |finding| match finding {
-            Finding::Root(name) => {
+        holdings.describe_roots(roots, &mut |finding| match finding {
+            Finding::Root(name, _) => {
                 current = *by_name.entry(name).or_insert_with(|| {
                     types.push(RootType { name: format!("{handle}<{name}>"), ..RootType::default() });
                     types.len() - 1
                 });
+                types[current].count += 1;
             }
             Finding::Pointer(target, path) => {
                 let field = (!path.is_empty()).then(|| strings.intern(path) as u32);
@@ -58,7 +61,7 @@ impl RootGroup {
 }
 
 pub(super) struct Graph<'a> {
-    pub live: &'a Live<'a>,
+    pub holdings: &'a Holdings<'a>,
     pub groups: Vec<RootGroup>,
     pub positions: Positions,
     /// Those that start at an object.
@@ -67,12 +70,17 @@ pub(super) struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn survey(live: &'a Live<'a>, strings: &mut Strings) -> Graph<'a> {
-        let groups = live.root_groups().iter().map(|roots| RootGroup::gather(live, roots, strings)).collect();
-        let positions = Positions::of(live.objects().map(Object::address));
-        let mut graph = Graph { live, groups, positions, object_edges: 0, values_by_key: HashMap::new() };
+    pub fn survey(holdings: &'a Holdings<'a>, strings: &mut Strings) -> Graph<'a> {
+        let groups = holdings
+            .live
+            .root_groups()
+            .iter()
+            .map(|roots| RootGroup::gather(holdings, roots, strings))
+            .collect();
+        let positions = Positions::of(holdings.objects().map(Object::address));
+        let mut graph = Graph { holdings, groups, positions, object_edges: 0, values_by_key: HashMap::new() };
         let (mut edges, mut values_by_key) = (0, HashMap::<_, Vec<_>>::new());
-        for object in live.objects() {
+        for object in holdings.objects() {
             if let Some((key, value)) = graph.scan(object, |_| edges += 1).entry {
                 values_by_key.entry(key).or_default().push(value);
                 edges += 1;
@@ -89,7 +97,7 @@ impl<'a> Graph<'a> {
     /// Passes on the edges of `object`.
     pub fn scan(&self, object: Object, mut each: impl FnMut(Edge<'_>)) -> Scanned {
         let mut scanned = Scanned::default();
-        self.live.describe(object, &mut |finding| match finding {
+        self.holdings.live.describe(object, &mut |finding| match finding {
             Finding::Pointer(target, path) => each(Edge::Strong(target, path)),
             Finding::Owned(bytes) => scanned.owned += bytes,
             Finding::Ephemeron(ephemeron) => {
@@ -97,7 +105,7 @@ impl<'a> Graph<'a> {
                 fields.key.into_iter().chain(fields.value).for_each(|target| each(Edge::Weak(target)));
                 scanned.entry = fields.key.zip(fields.value);
             }
-            Finding::Root(_) => unreachable!("no root is inside an object"),
+            Finding::Root(..) => unreachable!("no root is inside an object"),
         });
         let values = self.values_by_key.get(&object.address()).into_iter().flatten();
         values.for_each(|&value| each(Edge::Ephemeral(value)));

@@ -4,7 +4,7 @@
 //! Nothing is kept for each object but a bit.
 //!
 //! The nodes are, in order: the root, `(GC roots)`, each group of roots, each type of root in each group,
-//! and the objects.
+//! and the objects. `root_counts` is an addition to the format: how many roots each node before the objects stands for.
 
 mod graph;
 mod positions;
@@ -15,6 +15,7 @@ use std::io::{self, Write};
 use self::graph::{Edge, Graph};
 use self::strings::Strings;
 use super::NewFile;
+use super::holdings::Holdings;
 use super::types::TypeTable;
 use crate::collect::Live;
 
@@ -39,7 +40,8 @@ const WEAK: u8 = 6;
 /// Returns the number of objects.
 pub(crate) fn write_dump(file: &mut NewFile, live: &Live<'_>) -> io::Result<usize> {
     let mut strings = Strings::default();
-    let graph = Graph::survey(live, &mut strings);
+    let holdings = Holdings::of(live);
+    let graph = Graph::survey(&holdings, &mut strings);
     let first_object = 2 + graph.groups.len() + graph.root_types().count();
     file.fill(|out| Writer { out, graph: &graph, strings, first_object, written: 0 }.write())?;
     Ok(graph.positions.count)
@@ -62,6 +64,9 @@ impl<W: Write> Writer<'_, W> {
         // Each node before the objects has one edge to it, but for the first.
         let edges = self.first_object - 1 + from_roots + self.graph.object_edges;
         write!(self.out, r#"{{"snapshot":{{"meta":{META},"node_count":{nodes},"edge_count":{edges},"#)?;
+        let counts = self.graph.root_types().map(|roots| roots.count);
+        let counts: Vec<_> = std::iter::repeat_n(0, 2 + self.graph.groups.len()).chain(counts).collect();
+        write!(self.out, "\"root_counts\":{counts:?},")?;
         write!(self.out, "\"trace_function_count\":0}},\n\"nodes\":[")?;
         self.write_nodes()?;
         write!(self.out, "],\n\"edges\":[")?;
@@ -82,7 +87,7 @@ impl<W: Write> Writer<'_, W> {
             self.write_node(SYNTHETIC, name, size, edges)?;
         }
         let (mut types, mut names) = (TypeTable::default(), Vec::new());
-        for object in graph.live.objects() {
+        for object in graph.holdings.objects() {
             let index = types.index_of(object);
             if index == names.len() {
                 names.push(self.strings.intern(&[types.names()[index]]));
@@ -109,7 +114,7 @@ impl<W: Write> Writer<'_, W> {
                 self.write_edge(kind, name, node_of(target))?;
             }
         }
-        graph.live.objects().try_for_each(|object| {
+        graph.holdings.objects().try_for_each(|object| {
             let (mut result, mut index) = (Ok(()), 0);
             graph.scan(object, |edge| {
                 let (kind, name, target) = match edge {

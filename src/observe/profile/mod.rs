@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::panic::Location;
 use std::{fmt, io};
 
+pub(super) use profiler::AllocationSamples;
 pub(crate) use profiler::Profiler;
 pub(crate) use sampler::Sampler;
 

@@ -37,9 +37,8 @@ struct Tally {
 // SAFETY: the root is on the stack that threads share, and holds only addresses and numbers.
 unsafe impl Send for Tally {}
 
-/// The name shows in heap dumps.
 #[derive(Default)]
-struct AllocationSamples(Vec<Sample>);
+pub(in crate::observe) struct AllocationSamples(Vec<Sample>);
 
 struct Sample {
     ephemeron: Address,
