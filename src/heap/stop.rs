@@ -7,6 +7,7 @@ use super::pause::{Aftermath, Inspector, Stop};
 use super::{Local, Shared};
 use crate::observe::Cause;
 use crate::policy::Request;
+use crate::roots::release_spare_roots;
 use crate::sync::AbortOnPanic;
 use crate::sync::Ordering::Relaxed;
 use crate::world::Patience;
@@ -126,6 +127,7 @@ impl Shared {
             doomed.destroy(&self.spaces.pool, &self.owners);
             self.spaces.pool.trim(trim);
             if has_finished_marking {
+                release_spare_roots();
                 self.accept_process_growth();
             }
             if !needs_full {

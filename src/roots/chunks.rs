@@ -8,16 +8,30 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::{self, MaybeUninit};
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::RootStack;
 use super::changes::{Rescan, SettledBytes};
 use super::slot::{CLASSES, FreeList, FreeLists, Slot};
-use crate::os::{Address, Span};
+use crate::os::{Address, Span, trim_malloc};
 use crate::remset::{CellsSeen, OutsideCells};
 use crate::space::Dynamic;
 
 /// Sixty-four of the smallest slots.
 type Block = MaybeUninit<[usize; 320]>;
+
+/// The blocks that the process has freed and not taken again, since `malloc` was last told to give memory back.
+static SPARE_BLOCKS: AtomicUsize = AtomicUsize::new(0);
+/// Fewer are not worth a walk through all that `malloc` has.
+const MOST_SPARE_BLOCKS: usize = (4 << 20) / size_of::<Block>();
+
+/// Gives the system the memory of a spike of roots. Blocks are small, so `malloc` would keep it for good.
+pub(crate) fn release_spare_roots() {
+    if SPARE_BLOCKS.fetch_update(Relaxed, Relaxed, |spare| (spare > MOST_SPARE_BLOCKS).then_some(0)).is_ok() {
+        trim_malloc();
+    }
+}
 
 /// Slots of one size class.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,6 +65,7 @@ impl Chunk {
     ///
     /// Nothing leads to its slots any more.
     unsafe fn free(self) {
+        SPARE_BLOCKS.fetch_add(1, Relaxed);
         // SAFETY: the block came from `Box::leak`.
         drop(unsafe { Box::from_raw(self.block.as_ptr()) });
     }
@@ -127,6 +142,7 @@ impl Chunks {
     }
 
     fn add_chunk(&mut self, stack: &RootStack, class: usize) -> Chunk {
+        _ = SPARE_BLOCKS.fetch_update(Relaxed, Relaxed, |spare| spare.checked_sub(1));
         let chunk = Chunk { block: NonNull::from(Box::leak(Box::new_uninit())), class };
         // SAFETY: the slots are new.
         chunk.slots().for_each(|slot| unsafe { slot.write(Slot::free(stack)) });

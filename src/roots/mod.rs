@@ -8,6 +8,7 @@ mod slot;
 mod stack;
 
 pub(crate) use changes::Rescan;
+pub(crate) use chunks::release_spare_roots;
 pub(crate) use frame::Chain;
 pub use frame::Frame;
 pub(crate) use shared::SharedRoot;

@@ -30,6 +30,24 @@ fn memory_goes_back_to_the_system_after_a_spike() {
 }
 
 #[test]
+#[cfg(target_env = "gnu")]
+fn the_memory_of_a_spike_of_globals_goes_back_too() {
+    alone("true", || {
+        heap("").enter(|m| {
+            let (before, byte) = (resident(), Gc::new(m, 0_u8));
+            let mut globals: Vec<_> = (0..400_000).map(|_| m.global(byte)).collect();
+            // The newest keeps `malloc` from just lowering its top.
+            let _newest = globals.pop();
+            m.collect_full();
+            assert!(resident() > before + 16 * MIB);
+            drop(globals);
+            m.collect_full();
+            assert!(resident() < before + 8 * MIB, "{} MiB more", (resident() - before) / MIB);
+        });
+    });
+}
+
+#[test]
 fn overflow_of_eden_is_given_back_without_being_asked() {
     alone("true", || {
         heap("-Xmx512m").enter(|m| {
