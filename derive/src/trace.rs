@@ -147,9 +147,15 @@ fn trace(input: &Input) -> TokenStream {
             let _ = || __check.explain_drop(__check.probe::<Self>().destructor());
         }
     });
+    // A path in a dump ends at the user's collection: the fields inside that would mean nothing to them.
+    let is_the_library = std::env::var_os("CARGO_CRATE_NAME").is_some_and(|name| name == "tenure");
     let visits = input.for_each_field(quote!(self), |field| {
         let argument = field.argument();
         match field.role {
+            Role::Traced if is_the_library => {
+                let traced_type = field.ask("needs_trace");
+                quote_spanned!(field.span()=> #traced_type.visit_unnamed(__visitor, #argument);)
+            }
             Role::Traced => {
                 let (traced_type, label) = (field.ask("needs_trace"), &field.label);
                 quote_spanned!(field.span()=> #traced_type.visit(__visitor, #label, #argument);)

@@ -106,6 +106,16 @@ impl<T> Traced<T> {
             visitor.leave_field();
         }
     }
+
+    #[inline(always)]
+    pub fn visit_unnamed(self, visitor: &mut impl Visitor, field: &mut T)
+    where
+        T: Trace,
+    {
+        if T::NEEDS_TRACE {
+            field.trace(visitor);
+        }
+    }
 }
 
 impl<T> Copy for Traced<T> {}

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use tempfile::TempDir;
-use tenure::{Gc, Heap, HeapConfig, Trace, Weak, WeakMap};
+use tenure::{FinalizationQueue, Gc, GcMap, GcSet, GcVec, Heap, HeapConfig, Trace, Weak, WeakMap};
 
 use crate::{assert_has, failure, success, tenure};
 
@@ -95,6 +95,40 @@ fn leaked_roots_are_counted_and_the_profiler_is_left_out() {
     }
     assert!(!text.contains("Samples"), "{text}");
     assert_has(&run(&directory, &["why", "a", "str"]), "Global<Gc<str>> (2048 of them)\n");
+}
+
+#[test]
+fn a_collection_goes_by_the_name_that_the_program_uses() {
+    #[derive(Trace)]
+    struct All<'gc> {
+        list: GcVec<'gc, u8>,
+        map: GcMap<'gc, u8, (u16, ())>,
+        set: GcSet<'gc, u8>,
+        notes: WeakMap<'gc, u8, u8>,
+        queue: FinalizationQueue<'gc, u8>,
+    }
+
+    let directory = tempfile::tempdir().unwrap();
+    Heap::default().enter(|m| {
+        let (key, notes, queue) = (Gc::new(m, 0), WeakMap::new(), FinalizationQueue::new());
+        notes.insert(m, key, 1);
+        queue.register(m, key, 2);
+        let (list, map) = (GcVec::from_iter(m, [1]), GcMap::from_iter(m, [(1, (2, ()))]));
+        let _kept = (m.root(All { list, map, set: GcSet::from_iter(m, 0..20), notes, queue }), m.root(key));
+        m.dump(directory.path().join("a")).unwrap();
+    });
+    let text = run(&directory, &["retained", "a", "--min", "0"]);
+    for row in [
+        ".list → GcVec<u8> elements",
+        ".map → GcMap<u8, (u16, ())> entries",
+        ".set → GcSet<u8> entries",
+        ".set → index of a map or set",
+        ".notes → WeakMap or InternSet entries",
+        ".queue → FinalizationQueue entries",
+    ] {
+        assert_has(&text, row);
+    }
+    assert_has(&run(&directory, &["why", "a", "GcMap"]), ".map → ");
 }
 
 #[test]
