@@ -12,7 +12,7 @@ use std::mem::needs_drop;
 
 use super::Mutator;
 use crate::object::Object;
-use crate::os::{Address, Span};
+use crate::os::{Address, Span, prefetch};
 use crate::space::State;
 use crate::trace::{Shape, Trace, Tracer, Visitor};
 
@@ -106,6 +106,8 @@ struct Barrier<'a> {
 impl Tracer for Barrier<'_> {
     #[inline(always)]
     fn edge(&mut self, target: &mut Address, _shape: Option<Shape>) {
+        // Stores reach memory in order, so those that miss the cache would otherwise wait for each other.
+        prefetch(target.with(self.position));
         // SAFETY: a traced pointer leads to an object.
         let target = unsafe { Object::at(*target) };
         if self.mutator.store_filter.may_need_record(self.position, target.address()) {
