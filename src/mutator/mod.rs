@@ -50,8 +50,8 @@ crate::sync::thread_local! {
 /// # Destructors
 ///
 /// The thread that runs a collection then runs the destructors of the objects that died, whichever thread
-/// made them. So [`Heap::enter`], [`safepoint`](Self::safepoint) and every other method that takes `&mut
-/// self` may run destructors, **under whatever locks the caller holds**. If a destructor takes a lock or
+/// made them. So [`Heap::enter`], [`safepoint`](Self::safepoint) and every other method that takes
+/// `&mut self` may run destructors, **under whatever locks the caller holds**. If a destructor takes a lock or
 /// borrows a `RefCell`, do not hold that across these calls: the thread would deadlock or panic.
 pub struct Mutator {
     /// The part of the TLAB that allocation may use without asking.
