@@ -270,7 +270,7 @@ impl Driver {
         record.after = heap.usages();
         record.desired_survivor_size = self.policy.plan.desired_survivor_size;
         record.tenuring_threshold = self.policy.plan.tenuring_threshold;
-        record.max_tenuring_threshold = self.policy.max_tenuring_threshold();
+        record.max_tenuring_threshold = self.policy.max_tenuring_threshold().max(record.tenuring_threshold);
     }
 
     fn occupancy(&self, heap: &Shared) -> Occupancy {

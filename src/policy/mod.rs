@@ -4,6 +4,7 @@
 //! holds until the next. Nothing outside this module asks which collector the flags chose.
 
 mod decide;
+mod generations;
 mod housekeeping;
 mod overhead;
 mod pacing;
@@ -33,7 +34,7 @@ use self::survivors::SurvivorSizer;
 use self::tenuring::PromptPromotion;
 use self::young_sizer::YoungSizer;
 use crate::collect::{Ages, Census, CyclePhase, FullResult, YoungOrders, YoungResult};
-use crate::config::{GRAIN, Settings, split_young};
+use crate::config::Settings;
 use crate::error::OutOfMemory;
 use crate::observe::Cause;
 use crate::os::HUGE_PAGE;
@@ -101,8 +102,10 @@ pub(crate) struct Policy {
     /// Before the limit is applied, and with what is lent to the young generation.
     old_capacity: usize,
     lent: usize,
+    /// The part of the old generation that the last marking left taken.
     old_live: usize,
     survivors: SurvivorSizer,
+    /// One survivor space's part of the young generation, if they are enlarged.
     survivor_share: f64,
     /// How much the old generation has lately grown for each byte allocated.
     growth_share: f64,
@@ -231,37 +234,6 @@ impl Policy {
         self.survivors.threshold().unwrap_or_else(by_size)
     }
 
-    fn note_growth(&mut self, sample: Sample) {
-        let share = sample.old_growth as f64 / sample.allocated.max(self.plan.eden) as f64;
-        self.growth_share = share.min(1.0);
-    }
-
-    fn lendable(&self) -> Option<usize> {
-        sizing::lendable(&self.settings, self.old_capacity, self.old_live, self.growth_share)
-    }
-
-    fn affordable_young(&self) -> usize {
-        sizing::large_young(&self.settings, self.live)
-    }
-
-    /// Survivors lengthen every pause that copies them.
-    fn may_enlarge_survivors(&self) -> bool {
-        self.settings.is_young_left_open && self.settings.max_pause.is_none()
-    }
-
-    /// The largest young generation, if the old one were empty.
-    fn room_without_old(&self) -> usize {
-        let lendable = sizing::lendable(&self.settings, self.old_capacity, 0, 0.0);
-        sizing::young_size(&self.settings, lendable.unwrap_or(self.old_capacity), 0, 0)
-    }
-
-    /// While everything is kept, one object that overflowed would undo that.
-    fn survivor_capacity(&self) -> usize {
-        let most =
-            if self.survivors.keeps_everything() { survivors::most_in(self.room_without_old()) } else { 0 };
-        self.plan.survivor.max(most + most / 8)
-    }
-
     fn promoted_out_of(&self, allocated: usize) -> usize {
         if self.has_promoted_since_marking {
             (self.survivors.promoted_share * allocated as f64) as usize
@@ -339,51 +311,5 @@ impl Policy {
         // Marking costs by live objects, so at least as many off-heap bytes must pay for the next.
         self.plan.old_off_heap_limit = owned.saturating_add(owned.max(live).max(OFF_HEAP_HEADROOM));
         self.resize(now.old);
-    }
-
-    fn resize(&mut self, old: OldUsage) {
-        let lendable = self.lendable();
-        let young_within = |room: usize| {
-            let size = self.pacer.throttle(self.young_sizer.wanted(self.affordable_young().min(room)));
-            if self.may_enlarge_survivors() { self.survivors.enlarge(size, room) } else { (size, 0) }
-        };
-        let wanted = young_within(lendable.unwrap_or(usize::MAX));
-        // The young generation gets what it is lent only as far as that is free, with room for its promotion. A
-        // cycle is meant to overrun the capacity.
-        let taken = (old.footprint - old.free).min(if self.is_sliced() {
-            self.plan.old_capacity
-        } else {
-            usize::MAX
-        });
-        let free = (self.old_capacity.saturating_sub(taken) as f64 / (1.0 + self.growth_share)) as usize;
-        let (size, survivor) = lendable.map_or(wanted, |lendable| young_within(lendable.min(free)));
-        self.lent = lendable.map_or(0, |lendable| lendable.min(wanted.0));
-        self.survivor_share = survivor as f64 / size as f64;
-        let old_used = old.footprint.saturating_sub(self.unusable);
-        self.set_young_size(sizing::young_size(&self.settings, size, self.old_capacity, old_used));
-    }
-
-    /// The system refuses the memory for the young generation. Returns false if that cannot get smaller.
-    pub fn halve_young(&mut self) -> bool {
-        let young = self.plan.eden + 2 * self.plan.survivor;
-        self.set_young_size(sizing::in_grains(young / 2));
-        young > SMALLEST_YOUNG
-    }
-
-    fn set_young_size(&mut self, young: usize) {
-        let runway = if self.is_sliced() { self.usual_runway() } else { 0 };
-        let (settings, plan) = (&self.settings, &mut self.plan);
-        let grown = (young as f64 * self.survivor_share) as usize / GRAIN * GRAIN;
-        plan.survivor = split_young(young, settings.survivor_ratio).1.max(grown);
-        plan.eden = young - 2 * plan.survivor;
-        plan.old_limit = settings.max_size - young + self.unusable;
-        // What a small young generation leaves of the initial size is the old one's.
-        let rest_of_initial = settings.initial_size.map_or(0, |total| total.saturating_sub(young));
-        plan.old_capacity =
-            (self.old_capacity - self.lent).max(rest_of_initial).min(settings.max_size - young);
-        plan.heap = plan.old_capacity + young.max(self.lent) + runway;
-        plan.desired_survivor_size =
-            tenuring::desired_survivor_size(plan.survivor, settings.target_survivor_ratio);
-        plan.fresh_off_heap_limit = plan.eden.max(LEAST_FRESH_OFF_HEAP);
     }
 }

@@ -109,13 +109,14 @@ fn both_generations_stay_within_twice_the_live_data() {
 #[test]
 fn a_small_heap_with_a_weak_table_mostly_collects_its_young_generation() {
     heap("").enter(|m| {
-        let state = m.root((GcVec::<Gc<[u8]>>::new(), WeakMap::<[u8], usize>::new()));
+        let state = m.root((GcVec::<Gc<[u8]>>::new(), WeakMap::<[u8], Gc<[u8]>>::new()));
         for step in 0..400_000 {
-            let ((keys, table), key) = (state.borrow(m), Gc::from_fn(m, 200, |_| 0_u8));
-            table.insert(m, key, step);
+            let ((keys, table), key) = (state.borrow(m), Gc::from_fn(m, 100, |_| 0_u8));
+            table.insert(m, key, Gc::from_fn(m, 100, |_| 0_u8));
             match keys.len() {
                 ..1000 => keys.push(m, key),
-                _ => _ = keys.set(m, step * 7919 % 1000, key),
+                _ if step % 4 == 0 => _ = keys.set(m, step / 4 * 7919 % 1000, key),
+                _ => {}
             }
             m.safepoint();
         }
