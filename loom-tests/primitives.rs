@@ -6,7 +6,7 @@ use std::collections::{HashMap, VecDeque};
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 use std::sync::atomic;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam_deque::Steal;
 pub(crate) use loom::sync::Arc;
@@ -93,8 +93,8 @@ impl Condvar {
     }
 
     /// Time stands still: a deadline that has not passed never does, so a lost wake-up is a deadlock.
-    pub fn wait_until<T>(&self, guard: &mut Guard<'_, T>, deadline: Instant) -> Woken {
-        let is_late = Instant::now() >= deadline;
+    pub fn wait_for<T>(&self, guard: &mut Guard<'_, T>, time: Duration) -> Woken {
+        let is_late = time.is_zero();
         if !is_late {
             self.wait(guard);
         }

@@ -62,8 +62,8 @@
 // The derives name this crate by its path.
 extern crate self as tenure;
 
-#[cfg(not(target_pointer_width = "64"))]
-compile_error!("tenure needs a 64-bit target: it keeps tags in the top bits of pointers");
+#[cfg(not(target_has_atomic = "64"))]
+compile_error!("tenure needs a target with 64-bit atomics, for the headers of objects");
 
 mod background;
 mod call;

@@ -5,16 +5,28 @@ pub(crate) use self::native::*;
 #[cfg(all(loom, test))]
 pub(crate) use crate::loom_tests::primitives::*;
 
+/// Atomics for [`Bits`](crate::os::Bits): a plain one, and one of the [`checked`].
+#[cfg(target_pointer_width = "64")]
+pub(crate) type AtomicBits = AtomicPtr<u8>;
+#[cfg(target_pointer_width = "64")]
+pub(crate) type CheckedBits = checked::AtomicPtr<u8>;
+#[cfg(target_pointer_width = "32")]
+pub(crate) use self::{AtomicU64 as AtomicBits, AtomicU64 as CheckedBits};
+
 #[cfg(not(all(loom, test)))]
 mod native {
     pub(crate) use std::sync::Arc;
-    pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64, AtomicUsize, Ordering};
+    #[cfg(target_pointer_width = "64")]
+    pub(crate) use std::sync::atomic::AtomicPtr;
+    pub(crate) use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
     pub(crate) use std::thread_local;
-    use std::time::{Duration, Instant};
+    use std::time::Duration;
 
     pub(crate) use crossbeam_deque::Injector;
     pub(crate) use crossbeam_utils::Backoff;
     pub(crate) use parking_lot::{Condvar, Mutex};
+
+    use crate::os::Instant;
 
     /// A static that is made on first use. The checker makes it anew for each run.
     macro_rules! process_wide {
@@ -33,7 +45,9 @@ mod native {
     /// so it follows only those that a test names.
     pub(crate) mod checked {
         pub(crate) use std::cell::Cell;
-        pub(crate) use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
+        #[cfg(target_pointer_width = "64")]
+        pub(crate) use std::sync::atomic::AtomicPtr;
+        pub(crate) use std::sync::atomic::{AtomicU8, AtomicUsize};
         pub(crate) use std::thread;
     }
 

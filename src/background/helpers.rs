@@ -5,8 +5,9 @@
 
 use std::collections::VecDeque;
 use std::mem;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use crate::os::Instant;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::checked::AtomicUsize;
 use crate::sync::checked::thread::{self, JoinHandle};
@@ -126,7 +127,7 @@ impl Helpers {
         let (mut board, deadline) = (self.board.lock(), Instant::now() + self.habits.idle);
         while board.jobs.is_empty()
             && !board.is_closed
-            && !self.posted.wait_until(&mut board, deadline).timed_out()
+            && !self.posted.wait_for(&mut board, deadline - Instant::now()).timed_out()
         {}
         let job = board.jobs.pop_front();
         self.waiting.store(board.jobs.len(), Relaxed);

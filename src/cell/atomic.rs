@@ -1,28 +1,29 @@
 use std::fmt;
 use std::marker::PhantomData;
-use std::ptr::{self, NonNull};
 
 use super::position;
 use crate::mutator::Mutator;
-use crate::os::Address;
-use crate::ptr::{Gc, Pointee};
+use crate::os::{Bits, Tagged};
+use crate::ptr::{Gc, Pointee, trace_bits};
+use crate::sync::CheckedBits;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::sync::checked::AtomicPtr;
 use crate::trace::{Share, Trace, Visitor, share};
 
 /// What a [`GcAtomic`] can hold: a [`Gc`], or an `Option` of one.
 pub trait AtomicPointer: Copy + Trace + sealed::Word {}
 
 mod sealed {
-    pub trait Word {
-        const ADDRESS_MASK: usize;
+    use crate::os::Bits;
 
-        fn into_word(self) -> *mut u8;
+    pub trait Word {
+        const ADDRESS_MASK: u64;
+
+        fn into_word(self) -> Bits;
 
         /// # Safety
         ///
         /// `word` came from `into_word`, and has been kept up to date.
-        unsafe fn from_word(word: *mut u8) -> Self;
+        unsafe fn from_word(word: Bits) -> Self;
     }
 }
 
@@ -30,32 +31,32 @@ impl<T: ?Sized + Pointee> AtomicPointer for Gc<'_, T> {}
 impl<T: ?Sized + Pointee> AtomicPointer for Option<Gc<'_, T>> {}
 
 impl<T: ?Sized + Pointee> sealed::Word for Gc<'_, T> {
-    const ADDRESS_MASK: usize = T::ADDRESS_MASK;
+    const ADDRESS_MASK: u64 = T::ADDRESS_MASK;
 
     #[inline(always)]
-    fn into_word(self) -> *mut u8 {
-        Gc::word(self).cast()
+    fn into_word(self) -> Bits {
+        Gc::bits(self)
     }
 
     #[inline(always)]
-    unsafe fn from_word(word: *mut u8) -> Self {
+    unsafe fn from_word(word: Bits) -> Self {
         // SAFETY: the caller's promise.
-        unsafe { Gc::from_word(Address::new(NonNull::new_unchecked(word))) }
+        unsafe { Gc::from_bits(word) }
     }
 }
 
 impl<T: ?Sized + Pointee> sealed::Word for Option<Gc<'_, T>> {
-    const ADDRESS_MASK: usize = T::ADDRESS_MASK;
+    const ADDRESS_MASK: u64 = T::ADDRESS_MASK;
 
     #[inline(always)]
-    fn into_word(self) -> *mut u8 {
-        self.map_or(ptr::null_mut(), sealed::Word::into_word)
+    fn into_word(self) -> Bits {
+        self.map_or(Bits::ZERO, sealed::Word::into_word)
     }
 
     #[inline(always)]
-    unsafe fn from_word(word: *mut u8) -> Self {
+    unsafe fn from_word(word: Bits) -> Self {
         // SAFETY: the caller's promise.
-        NonNull::new(word).map(|word| unsafe { Gc::from_word(Address::new(word)) })
+        (word != Bits::ZERO).then(|| unsafe { Gc::from_bits(word) })
     }
 }
 
@@ -76,7 +77,7 @@ impl<T: ?Sized + Pointee> sealed::Word for Option<Gc<'_, T>> {
 /// });
 /// ```
 pub struct GcAtomic<P> {
-    word: AtomicPtr<u8>,
+    word: CheckedBits,
     /// Invariant, and neither `Send` nor `Sync`: it yields a `Gc` without a mutator.
     pointer: PhantomData<*mut P>,
 }
@@ -85,7 +86,7 @@ impl<P: AtomicPointer> GcAtomic<P> {
     /// A field that holds `pointer`.
     #[inline]
     pub fn new(pointer: P) -> Self {
-        Self { word: AtomicPtr::new(pointer.into_word()), pointer: PhantomData }
+        Self { word: CheckedBits::new(pointer.into_word()), pointer: PhantomData }
     }
 
     /// The pointer.
@@ -149,10 +150,10 @@ impl<P: AtomicPointer> GcAtomic<P> {
     pub fn compare_exchange(&self, m: &Mutator, current: P, mut new: P) -> Result<P, P> {
         m.barrier(position(self), &mut new);
         // Two trait objects may name different vtables and still point to one object.
-        let swap = |held: *mut u8| {
-            ((held.addr() ^ current.into_word().addr()) & P::ADDRESS_MASK == 0).then(|| new.into_word())
+        let swap = |held: Bits| {
+            ((held.number() ^ current.into_word().number()) & P::ADDRESS_MASK == 0).then(|| new.into_word())
         };
-        let result = if P::ADDRESS_MASK == usize::MAX {
+        let result = if P::ADDRESS_MASK == u64::MAX {
             self.word.compare_exchange(current.into_word(), new.into_word(), AcqRel, Acquire)
         } else {
             self.word.fetch_update(AcqRel, Acquire, swap)
@@ -162,7 +163,7 @@ impl<P: AtomicPointer> GcAtomic<P> {
 
     /// `word` was read from the field.
     #[inline(always)]
-    fn decode(word: *mut u8) -> P {
+    fn decode(word: Bits) -> P {
         // SAFETY: the field holds only what `into_word` gave, or what tracing made of that.
         unsafe { P::from_word(word) }
     }
@@ -186,7 +187,7 @@ impl<P: AtomicPointer + fmt::Debug> fmt::Debug for GcAtomic<P> {
     }
 }
 
-// SAFETY: every store passes the barrier. Only `new` makes one, so `P` is laid out as one word.
+// SAFETY: every store passes the barrier. Only `new` makes one, so `P` is an `AtomicPointer`.
 unsafe impl<P: Trace> Trace for GcAtomic<P> {
     type Of<'a> = GcAtomic<P::Of<'a>>;
 
@@ -194,8 +195,8 @@ unsafe impl<P: Trace> Trace for GcAtomic<P> {
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {
         visitor.cell(position(self));
         let mut word = self.word.load(Relaxed);
-        // SAFETY: `P` is a `Gc`, which is its word, or an `Option` of one, where null is `None`.
-        visitor.visit(unsafe { &mut *ptr::from_mut(&mut word).cast::<P>() });
+        // SAFETY: that is what `into_word` makes of a `P`.
+        unsafe { trace_bits::<P>(&mut word, visitor) }
         self.word.store(word, Relaxed);
     }
 }

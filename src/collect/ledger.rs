@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::destructors;
 use crate::object::{Header, Object};
-use crate::os::{Address, Span};
+use crate::os::{Address, Span, WORD};
 use crate::remset::{DirtyCards, Logs, OutsideCells};
 use crate::space::{Region, Spaces, State};
 
@@ -166,7 +166,8 @@ impl Ledger {
     ///
     /// Every live old word is going to its `new_address`, and the dead that may move are forgotten.
     pub unsafe fn relocate(&mut self, new_address: impl Fn(Address) -> Address) {
-        self.outside_cells.relocate(&new_address);
+        // Marks are by the word, and on a 32-bit target a unit may start in the middle of one.
+        self.outside_cells.relocate(|unit| new_address(unit.align_down(WORD)) + unit.get() % WORD);
         // SAFETY: the caller's promise.
         unsafe {
             self.cards.relocate(|word| Some(new_address(word)).filter(|&place| place != word));

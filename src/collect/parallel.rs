@@ -3,11 +3,12 @@
 //! Each works from a private stack, with no atomics. While any is idle, the busy ones put the older
 //! half of theirs on a queue for it to steal.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
 use super::gang::Gang;
+use crate::os::{HAS_THREADS, Instant};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sync::checked::AtomicUsize;
 use crate::sync::{Backoff, Injector, Mutex};
@@ -57,7 +58,7 @@ impl<'a> Team<'a> {
     pub(super) fn for_each<J: Sync>(&mut self, jobs: &[J], bytes: usize, work: impl Fn(&J) + Sync) {
         let claimed = AtomicUsize::new(0);
         let take_jobs = || std::iter::from_fn(|| jobs.get(claimed.fetch_add(1, Relaxed))).for_each(&work);
-        if self.workers > 1 && (self.eager || bytes > 4 * WORTH_SHARING) {
+        if HAS_THREADS && self.workers > 1 && (self.eager || bytes > 4 * WORTH_SHARING) {
             self.gang.run(self.workers - 1, &take_jobs, take_jobs);
         } else {
             take_jobs();
@@ -73,7 +74,7 @@ impl<'a> Team<'a> {
         may_share: impl FnOnce() -> bool,
         recruit: impl Fn() -> W + Sync,
     ) -> usize {
-        while self.workers == 1 || !(self.eager || is_worth_sharing(leader)) {
+        while !HAS_THREADS || self.workers == 1 || !(self.eager || is_worth_sharing(leader)) {
             if !leader.step() {
                 return 1;
             }

@@ -1,9 +1,10 @@
 //! What a collection works with while the world is stopped.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::destructors::Doomed;
+use crate::os::Instant;
 use crate::roots::RootStack;
 use crate::space::Spaces;
 

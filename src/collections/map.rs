@@ -15,8 +15,8 @@ use crate::intake::Intake;
 use crate::mutator::Mutator;
 
 /// Reading more entries than this would take hours, even if they all had one key. The endless iterators
-/// of the standard library promise far more.
-const MOST_READ: usize = 1 << 40;
+/// of the standard library promise `usize::MAX`.
+const MOST_READ: usize = crate::os::capped(1 << 40) - 1;
 
 /// A hash map whose entries are in the heap, and which changes through a shared reference.
 ///

@@ -8,7 +8,7 @@ use crate::error::OutOfMemory;
 use crate::heap::Placement;
 use crate::mutator::{Mutator, credit};
 use crate::object::{Alignment, Body, Object, Scanner};
-use crate::os::{Address, HUGE_PAGE, Span, WORD};
+use crate::os::{Address, HUGE_PAGE, HeapWord, Span, WORD};
 use crate::space::State;
 use crate::trace::{Shape, Trace, Visitor, owned_bytes, visit_mutable};
 
@@ -22,7 +22,7 @@ const LENGTH: usize = 2 * WORD;
 const ELEMENTS: usize = 3 * WORD;
 
 /// Stands in for storage of no capacity, so that reading needs no test for null. It is never written.
-static EMPTY: [usize; 3] = [0; 3];
+static EMPTY: [HeapWord; 3] = [HeapWord(0); 3];
 
 impl<T> Storage<T> {
     const LAYOUT: Shape = Shape { fixed: ELEMENTS, element: size_of::<T>() };

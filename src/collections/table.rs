@@ -121,7 +121,7 @@ impl<'gc, T> Table<'gc, T> {
     fn path(&self, hash: KeyHash) -> impl Iterator<Item = usize> + use<T> {
         // The groups before the spare one number a power of two.
         let mask = self.index.len() - 2;
-        (hash.get() as usize..).map(move |at| at & mask)
+        (hash.get() as usize & mask..).map(move |at| at & mask)
     }
 
     /// The first item at `cursor` or after it. The cursor moves past it.

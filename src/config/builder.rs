@@ -59,6 +59,9 @@ impl HeapConfigBuilder {
     /// settings so far.
     #[doc(alias = "TENURE_OPTIONS")]
     pub fn env(self) -> Self {
+        if !crate::os::HAS_FILES {
+            return self;
+        }
         self.change(|options| match env::var(VARIABLE) {
             Ok(text) => flags::apply(options, &text).map_err(|why| format!("in {VARIABLE}: {why}")),
             Err(VarError::NotPresent) => Ok(()),

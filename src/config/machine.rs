@@ -6,6 +6,8 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::thread;
 
+use crate::os::capped;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Machine {
     pub memory: usize,
@@ -17,10 +19,10 @@ impl Machine {
     pub fn this() -> Self {
         static THIS: OnceLock<Machine> = OnceLock::new();
         *THIS.get_or_init(|| {
-            let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-            let limit = cgroup_limit(&groups, |file| fs::read_to_string(file).ok());
+            let groups = cfg!(unix).then(|| fs::read_to_string("/proc/self/cgroup").unwrap_or_default());
+            let limit = groups.and_then(|groups| cgroup_limit(&groups, |file| fs::read_to_string(file).ok()));
             Machine {
-                memory: physical_memory().into_iter().chain(limit).min().unwrap_or(4 << 30),
+                memory: physical_memory().into_iter().chain(limit).min().unwrap_or(capped(4 << 30)),
                 processors: thread::available_parallelism().map_or(1, NonZero::get).min(affordable_threads()),
             }
         })
@@ -37,7 +39,7 @@ fn affordable_threads() -> usize {
 
 #[cfg(not(unix))]
 fn affordable_threads() -> usize {
-    usize::MAX
+    if crate::os::HAS_THREADS { usize::MAX } else { 1 }
 }
 
 /// The tightest memory limit on the control groups listed in `groups`, or on any group above them.
@@ -65,7 +67,7 @@ fn cgroup_limit(groups: &str, read: impl Fn(&Path) -> Option<String>) -> Option<
 fn physical_memory() -> Option<usize> {
     // SAFETY: `sysconf` takes no pointers, and reports a name it does not know as -1.
     let query = |name| usize::try_from(unsafe { libc::sysconf(name) }).ok();
-    query(libc::_SC_PHYS_PAGES)?.checked_mul(query(libc::_SC_PAGESIZE)?)
+    Some(query(libc::_SC_PHYS_PAGES)?.saturating_mul(query(libc::_SC_PAGESIZE)?))
 }
 
 #[cfg(windows)]
@@ -75,7 +77,13 @@ fn physical_memory() -> Option<usize> {
     let mut status = MEMORYSTATUSEX { dwLength: size_of::<MEMORYSTATUSEX>() as u32, ..Default::default() };
     // SAFETY: `status` is writable, and `dwLength` holds its size as the call requires.
     let succeeded = unsafe { GlobalMemoryStatusEx(&mut status) } != 0;
-    succeeded.then_some(status.ullTotalPhys as usize)
+    succeeded.then_some(capped(status.ullTotalPhys.min(status.ullTotalVirtual)))
+}
+
+/// Linear memory may grow to fill the address space.
+#[cfg(not(any(unix, windows)))]
+fn physical_memory() -> Option<usize> {
+    Some(usize::MAX)
 }
 
 #[cfg(test)]

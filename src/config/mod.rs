@@ -24,6 +24,8 @@ pub(crate) use machine::Machine;
 pub(crate) use settings::*;
 use table::Options;
 
+use crate::os::HAS_FILES;
+
 /// The checked settings of a heap.
 ///
 /// Make one with [`builder`](Self::builder), or parse HotSpot's flags. It prints as flags that parse
@@ -74,7 +76,7 @@ impl HeapConfig {
     /// If a flag is unknown or malformed, or two of them conflict.
     #[doc(alias = "TENURE_OPTIONS")]
     pub fn from_env() -> Result<Self, ConfigError> {
-        Self::builder().env().build()
+        if HAS_FILES { Self::builder().env().build() } else { Ok(Self::default()) }
     }
 
     /// A builder that starts from these settings.
@@ -104,7 +106,8 @@ impl HeapConfig {
 
 impl Default for HeapConfig {
     fn default() -> Self {
-        Self::builder().build().expect("the defaults agree with each other")
+        let options = Options::default();
+        Self { settings: resolve::with_defaults(&options, Machine::this()), options }
     }
 }
 

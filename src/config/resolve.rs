@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::machine::Machine;
 use super::table::{Flag, Options, SMALLEST_HEAP, YOUNG_SIZE};
-use super::value::{LARGEST_SIZE, print_size};
+use super::value::{LARGEST_SIZE, MOST_MEMORY, print_size};
 use super::{DEFAULT_PAUSE_GOAL, DEFAULT_SAMPLE_INTERVAL, GRAIN, OldCollector, Settings, split_young};
+use crate::os::{HAS_FILES, HAS_THREADS};
 
 /// One grain each for Eden and the two survivor spaces.
 const SMALLEST_YOUNG: usize = 3 * GRAIN;
@@ -14,13 +15,22 @@ pub(super) fn settings(options: &Options, machine: Machine) -> Result<Settings, 
     check_collectors(options)?;
     check_needs(options)?;
     check_order(options)?;
-    let (initial_size, max_size) = heap_sizes(options, machine)?;
-    let (min_young_size, max_young_size) = young_sizes(options, max_size)?;
-    let survivor_ratio = options.survivor_ratio.unwrap_or(8);
-    let (eden, _) = split_young(max_young_size, survivor_ratio);
+    check_target(options)?;
+    check_share(options, machine)?;
+    let settings = with_defaults(options, machine);
+    check_young_sizes(options, settings.max_size)?;
+    let (eden, _) = split_young(settings.max_young_size, settings.survivor_ratio);
     if options.tlab_size > Some(eden) {
         return Err(format!("{} is larger than Eden, {}", named(options, "tlab_size"), print_size(eden)));
     }
+    Ok(settings)
+}
+
+/// It checks nothing, so a program that sets nothing carries none of the messages.
+pub(super) fn with_defaults(options: &Options, machine: Machine) -> Settings {
+    let (initial_size, max_size) = heap_sizes(options, machine);
+    let (min_young_size, max_young_size) = young_sizes(options, max_size);
+    let survivor_ratio = options.survivor_ratio.unwrap_or(8);
     let (parallel_young, parallel_full) = parallelism(options);
     let old_collector = match (on(options.conc_mark_sweep_gc), on(options.g1_gc)) {
         (true, _) => OldCollector::MarkSweep,
@@ -29,7 +39,7 @@ pub(super) fn settings(options: &Options, machine: Machine) -> Result<Settings, 
     };
     let small = |value: Option<usize>| value.map(|value| value as u8);
 
-    Ok(Settings {
+    Settings {
         max_size,
         initial_size,
         overflow_allowance: options.overflow_allowance.unwrap_or(max_size),
@@ -79,7 +89,7 @@ pub(super) fn settings(options: &Options, machine: Machine) -> Result<Settings, 
         attach_listener: on(options.attach_listener),
         allocation_sample_interval: on(options.profile_allocations)
             .then(|| options.allocation_sample_interval.unwrap_or(DEFAULT_SAMPLE_INTERVAL)),
-    })
+    }
 }
 
 fn on(switch: Option<bool>) -> bool {
@@ -152,10 +162,33 @@ fn check_needs(options: &Options) -> Result<(), String> {
             options.allocation_sample_interval.is_some() && !on(options.profile_allocations),
             "without -XX:+ProfileAllocations",
         ),
+    ];
+    refuse_idle(options, &idle)
+}
+
+/// Refuses a setting of something that the target does not have.
+fn check_target(options: &Options) -> Result<(), String> {
+    const NO_FILES: &str = "on this target, which has neither files nor a console";
+    let threaded =
+        |method, is_set: bool| (method, is_set && !HAS_THREADS, "on this target, which has no threads");
+    if !HAS_FILES && !options.logs.is_empty() {
+        return Err(format!("-Xlog (`log`) has no effect {NO_FILES}"));
+    }
+    let idle = [
         ("perf_data", !cfg!(unix) && on(options.perf_data), "outside Unix"),
         ("attach_listener", !cfg!(unix) && on(options.attach_listener), "outside Unix"),
+        ("heap_dump_on_out_of_memory", !HAS_FILES && on(options.heap_dump_on_out_of_memory), NO_FILES),
+        threaded("parallel_gc", on(options.parallel_gc)),
+        threaded("par_new_gc", on(options.par_new_gc)),
+        threaded("parallel_gc_threads", options.parallel_gc_threads > Some(1)),
+        threaded("safepoint_timeout", options.safepoint_timeout.is_some()),
     ];
-    match idle.into_iter().find(|&(_, is_idle, _)| is_idle) {
+    refuse_idle(options, &idle)
+}
+
+/// Each entry is a setting, whether it is without effect, and when that is so.
+fn refuse_idle(options: &Options, idle: &[(&str, bool, &str)]) -> Result<(), String> {
+    match idle.iter().find(|(_, is_idle, _)| *is_idle) {
         Some((method, _, when)) => Err(format!("{} has no effect {when}", named(options, method))),
         None => Ok(()),
     }
@@ -184,26 +217,35 @@ fn check_order(options: &Options) -> Result<(), String> {
     Ok(())
 }
 
-/// The initial and the maximum size.
-fn heap_sizes(options: &Options, machine: Machine) -> Result<(Option<usize>, usize), String> {
-    let memory = options.max_ram.unwrap_or(machine.memory).min(LARGEST_SIZE);
-    let share = |percent: f64| (memory as f64 * percent / 100.0) as usize;
-    let initial = nonzero(options.initial_size);
-    let by_share = share(options.max_ram_percentage.unwrap_or(25.0));
-    if options.max_size.is_none() && options.max_ram_percentage.is_some() && by_share < SMALLEST_HEAP {
+fn share_of_memory(options: &Options, machine: Machine, percent: f64) -> usize {
+    let memory = options.max_ram.unwrap_or(machine.memory).min(MOST_MEMORY);
+    ((memory as f64 * percent / 100.0).ceil() as usize).min(LARGEST_SIZE)
+}
+
+fn check_share(options: &Options, machine: Machine) -> Result<(), String> {
+    if let (None, Some(percent)) = (options.max_size, options.max_ram_percentage)
+        && let by_share @ ..SMALLEST_HEAP = share_of_memory(options, machine, percent)
+    {
         return Err(format!(
             "{} gives a heap of {by_share} bytes, below the least, {}",
             named(options, "max_ram_percentage"),
             print_size(SMALLEST_HEAP)
         ));
     }
-    let max = round_down(options.max_size.unwrap_or(by_share.max(initial.unwrap_or(0)).max(SMALLEST_HEAP)));
-    let initial = initial.or(nonzero(options.initial_ram_percentage.map(share)));
-    Ok((initial.map(|size| round_down(size).clamp(1 << 20, max)), max))
+    Ok(())
 }
 
-/// The least and the greatest young size.
-fn young_sizes(options: &Options, max_size: usize) -> Result<(Option<usize>, usize), String> {
+/// The initial and the maximum size.
+fn heap_sizes(options: &Options, machine: Machine) -> (Option<usize>, usize) {
+    let share = |percent| share_of_memory(options, machine, percent);
+    let (initial, by_share) =
+        (nonzero(options.initial_size), share(options.max_ram_percentage.unwrap_or(25.0)));
+    let max = round_down(options.max_size.unwrap_or(by_share.max(initial.unwrap_or(0)).max(SMALLEST_HEAP)));
+    let initial = initial.or(nonzero(options.initial_ram_percentage.map(share)));
+    (initial.map(|size| round_down(size).clamp(1 << 20, max)), max)
+}
+
+fn check_young_sizes(options: &Options, max_size: usize) -> Result<(), String> {
     if options.min_young_size.max(options.max_young_size) >= Some(max_size) {
         let young = match options.max_young_size {
             _ if (YOUNG_SIZE.get)(options).is_some() => YOUNG_SIZE.method,
@@ -216,10 +258,15 @@ fn young_sizes(options: &Options, max_size: usize) -> Result<(Option<usize>, usi
             Flag::of("max_size").describe(&print_size(max_size))
         ));
     }
+    Ok(())
+}
+
+/// The least and the greatest young size.
+fn young_sizes(options: &Options, max_size: usize) -> (Option<usize>, usize) {
     let in_grains = |size| round_down(size).max(SMALLEST_YOUNG);
     let by_ratio = max_size / (options.new_ratio.unwrap_or(2) + 1);
     let min = options.min_young_size.map(in_grains);
-    Ok((min, in_grains(options.max_young_size.unwrap_or(by_ratio)).max(min.unwrap_or(0))))
+    (min, in_grains(options.max_young_size.unwrap_or(by_ratio)).max(min.unwrap_or(0)))
 }
 
 /// Whether young and full collections are parallel.

@@ -14,8 +14,6 @@ pub(super) struct Flag {
     pub names: &'static [&'static str],
     pub method: &'static str,
     pub expected: fn() -> String,
-    /// `None` if the text is not what is `expected`.
-    pub set: fn(&mut Options, &str) -> Option<()>,
     pub get: fn(&Options) -> Option<String>,
     #[cfg(test)]
     pub default: &'static str,
@@ -39,7 +37,6 @@ macro_rules! flags {
             names: &[$($name),+],
             method: stringify!($method),
             expected: || $kind.expected(),
-            set: |options, text| $kind.parse(text).map(|value| options.$method = Some(value)),
             get: |options| options.$method.as_ref().map(|value| $kind.print(value)),
             #[cfg(test)]
             default: $default,
@@ -47,13 +44,23 @@ macro_rules! flags {
             meaning: concat!($($doc),+),
         }),+];
 
+        /// `None` if the text is not what is `expected`. It is apart from the table, so that a program that
+        /// only calls the builder carries no parser.
+        fn parse_into(options: &mut Options, method: &str, text: &str) -> Option<()> {
+            match method {
+                $(stringify!($method) => options.$method = Some($kind.parse(text)?),)+
+                _ => options.pin_young_size(Size(1).parse(text)?),
+            }
+            Some(())
+        }
+
         impl HeapConfigBuilder {$(
             $(#[doc = $doc])+
             #[doc = concat!("\nFlag:", $(" `", $name, "`",)+ ". Default: ", $default, ".")]
             #[doc(alias($($name),+))]
             pub fn $method(self, value: $argument) -> Self {
-                let text = $kind.print(&value.into());
-                self.change(|options| Flag::of(stringify!($method)).assign(options, &text))
+                let checked = Flag::of(stringify!($method)).check($kind, value.into());
+                self.change(|options| checked.map(|value| options.$method = Some(value)))
             }
         )+}
     };
@@ -168,11 +175,6 @@ pub(super) static YOUNG_SIZE: Flag = Flag {
     names: &["Xmn"],
     method: "young_size",
     expected: || Size(1).expected(),
-    set: |options, text| {
-        let size = Size(1).parse(text)?;
-        (options.min_young_size, options.max_young_size) = (Some(size), Some(size));
-        Some(())
-    },
     get: |options| {
         let pinned = options.min_young_size.filter(|&size| Some(size) == options.max_young_size);
         pinned.map(|size| Size(1).print(&size))
@@ -183,13 +185,19 @@ pub(super) static YOUNG_SIZE: Flag = Flag {
     meaning: "Pins the young generation's size, by setting both `NewSize` and `MaxNewSize`.",
 };
 
+impl Options {
+    fn pin_young_size(&mut self, size: usize) {
+        (self.min_young_size, self.max_young_size) = (Some(size), Some(size));
+    }
+}
+
 impl HeapConfigBuilder {
     /// Pins the size of the young generation: Eden and both survivor spaces.
     ///
     /// Flag: `Xmn`. Default: adaptive.
     #[doc(alias = "Xmn")]
     pub fn young_size(self, value: usize) -> Self {
-        self.change(|options| YOUNG_SIZE.assign(options, &Size(1).print(&value)))
+        self.change(|options| YOUNG_SIZE.check(Size(1), value).map(|size| options.pin_young_size(size)))
     }
 }
 
@@ -224,7 +232,14 @@ impl Flag {
     }
 
     pub fn assign(&self, options: &mut Options, value: &str) -> Result<(), String> {
-        (self.set)(options, value)
-            .ok_or_else(|| format!("{}: expected {}", self.describe(value), (self.expected)()))
+        parse_into(options, self.method, value).ok_or_else(|| self.refuse(value))
+    }
+
+    fn check<K: Kind>(&self, kind: K, value: K::Value) -> Result<K::Value, String> {
+        if kind.admits(&value) { Ok(value) } else { Err(self.refuse(&kind.print(&value))) }
+    }
+
+    fn refuse(&self, value: &str) -> String {
+        format!("{}: expected {}", self.describe(value), (self.expected)())
     }
 }

@@ -9,6 +9,7 @@ use proptest::test_runner::RngSeed;
 use super::machine::Machine;
 use super::table::{Flag, Options};
 use super::*;
+use crate::os::HAS_THREADS;
 
 const MIB: usize = 1 << 20;
 
@@ -19,13 +20,13 @@ fn on_machine(flags: &str, memory: usize, processors: usize) -> Settings {
 }
 
 fn settings(flags: &str) -> Settings {
-    on_machine(flags, 4096 * MIB, 4)
+    on_machine(flags, 2048 * MIB, 4)
 }
 
 #[test]
 fn what_is_not_given_is_left_to_the_policy() {
     let open = settings("");
-    assert_eq!((open.max_size, open.overflow_allowance), (1024 * MIB, 1024 * MIB));
+    assert_eq!((open.max_size, open.overflow_allowance), (512 * MIB, 512 * MIB));
     assert_eq!((open.initial_size, open.min_young_size, open.new_ratio), (None, None, None));
     assert_eq!((open.max_tenuring_threshold, open.max_pause, open.tlab_size), (None, None, None));
     assert_eq!(
@@ -35,22 +36,38 @@ fn what_is_not_given_is_left_to_the_policy() {
 }
 
 #[test]
-fn every_flag_changes_the_settings() {
-    let needed = "-XX:+UseConcMarkSweepGC -XX:+HeapDumpOnOutOfMemoryError -XX:+ProfileAllocations";
+fn every_flag_changes_the_settings_or_is_refused_by_name() {
+    let lacking: &[&[&str]] = &[
+        if cfg!(unix) { &[] } else { &["UsePerfData", "StartAttachListener"] },
+        if HAS_THREADS {
+            &[]
+        } else {
+            &["UseParallelGC", "UseParNewGC", "ParallelGCThreads", "SafepointTimeoutDelay"]
+        },
+        if HAS_FILES { &[] } else { &["HeapDumpOnOutOfMemoryError", "HeapDumpPath"] },
+    ];
+    let parse = |flags: &str| flags.parse::<HeapConfig>();
+    assert_eq!(parse("-Xlog:gc").is_err_and(|error| error.to_string().contains("-Xlog")), !HAS_FILES);
+    let needed = "-XX:+UseConcMarkSweepGC -XX:+ProfileAllocations";
     for flag in Flag::all() {
-        let base = if matches!(
-            flag.names,
-            ["CMSInitiatingOccupancyFraction" | "HeapDumpPath" | "AllocationSampleInterval"]
-        ) {
+        if lacking.concat().contains(&flag.names[0]) {
+            let error =
+                parse(&flag.spell(if flag.is_switch() { "true" } else { "3" })).unwrap_err().to_string();
+            assert!(error.contains(flag.names[0]) && error.contains("has no effect"), "{error}");
+            continue;
+        }
+        let base = if matches!(flag.names, ["CMSInitiatingOccupancyFraction" | "AllocationSampleInterval"]) {
             needed
+        } else if flag.names == ["HeapDumpPath"] {
+            "-XX:+HeapDumpOnOutOfMemoryError"
         } else if flag.names[0].starts_with("G1") || flag.names == ["InitiatingHeapOccupancyPercent"] {
             "-XX:+UseG1GC"
         } else {
             ""
         };
         let changes = |value| {
-            let config = format!("{base} {}", flag.spell(value)).parse::<HeapConfig>();
-            config.is_ok_and(|config| config.settings != base.parse::<HeapConfig>().unwrap().settings)
+            let config = parse(&format!("{base} {}", flag.spell(value)));
+            config.is_ok_and(|config| config.settings != parse(base).unwrap().settings)
         };
         assert!(["true", "false", "3", "60", "4m"].into_iter().any(changes), "{}", flag.names[0]);
     }
@@ -59,7 +76,7 @@ fn every_flag_changes_the_settings() {
 #[test]
 fn heap_sizes_follow_memory_unless_given() {
     let sizes = |flags| (settings(flags).initial_size, settings(flags).max_size);
-    assert_eq!(sizes("-XX:MaxRAMPercentage=75"), (None, 3072 * MIB));
+    assert_eq!(sizes("-XX:MaxRAMPercentage=75"), (None, 1536 * MIB));
     assert_eq!(sizes("-XX:MaxRAM=512m -XX:InitialRAMPercentage=12.5"), (Some(64 * MIB), 128 * MIB));
     assert_eq!(
         sizes("-Xmx64m -XX:MaxRAMPercentage=75 -XX:InitialRAMPercentage=50"),
@@ -67,7 +84,9 @@ fn heap_sizes_follow_memory_unless_given() {
     );
     assert_eq!(sizes("-Xms2g"), (Some(2048 * MIB), 2048 * MIB));
     assert_eq!(on_machine("", MIB, 1).max_size, 2 * MIB);
-    assert_eq!(on_machine("", usize::MAX, 1).max_size, 4 << 40);
+    let largest = |flags| on_machine(flags, usize::MAX, 1).max_size as u64;
+    let expected = if usize::BITS > 32 { [4 << 40, 16 << 40] } else { [1 << 30, 2 << 30] };
+    assert_eq!([largest(""), largest("-XX:MaxRAMPercentage=100")], expected);
 }
 
 #[test]
@@ -85,6 +104,7 @@ fn a_young_size_takes_priority_over_the_ratio() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn collector_flags_choose_the_parallel_phases() {
     let (yes, no) = (Some(true), Some(false));
     for (flags, expected) in [
@@ -167,6 +187,7 @@ fn reference_row(flag: &Flag) -> String {
 }
 
 #[test]
+#[cfg_attr(target_pointer_width = "32", ignore = "the page gives the ranges for 64 bits")]
 fn the_reference_page_matches_the_table() {
     let expected: Vec<_> = Flag::all().map(reference_row).collect();
     let page = include_str!("../../docs/flags.md");

@@ -3,10 +3,10 @@
 //! No thread watches them. Mutators look on paths that are slow already.
 
 use std::sync::atomic::AtomicU64;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Shared;
-use crate::os::{ProcessUsage, trim_malloc};
+use crate::os::{Instant, ProcessUsage, trim_malloc};
 use crate::policy::Shortage;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicBool, Mutex, TIME_PASSES};
@@ -150,7 +150,7 @@ impl Shared {
 
     /// The resident bytes that are neither this heap's nor known to be owned by its objects.
     fn unexplained(&self, usage: ProcessUsage) -> isize {
-        usage.resident as isize
-            - (self.spaces.pool.resident() + self.pressure.total()).min(usage.resident) as isize
+        let known = self.spaces.pool.resident().saturating_add(self.pressure.total());
+        usage.resident.saturating_sub(known).try_into().unwrap_or(isize::MAX)
     }
 }

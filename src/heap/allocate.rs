@@ -8,7 +8,7 @@ use super::{Local, Shared};
 use crate::config::HeapConfig;
 use crate::error::OutOfMemory;
 use crate::object::{Alignment, Header};
-use crate::os::{Address, Span};
+use crate::os::{Address, Span, note_work};
 use crate::space::{CARD, LARGEST_SMALL_OBJECT, State};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicBool, AtomicUsize};
@@ -98,6 +98,7 @@ impl Shared {
     pub fn allocate(&self, local: &mut Local, order: Order<'_>) -> Result<Address, OutOfMemory> {
         self.check_request(order.size as u128)?;
         self.refusal.check()?;
+        note_work(order.size);
         let starts_old = order.size >= self.allocator.pretenure_size || order.placement == Placement::Old;
         if starts_old && let Some(place) = self.pretenure(local, order) {
             return Ok(place);
@@ -203,12 +204,13 @@ impl Shared {
     fn stretch_eden(&self, bytes: usize) -> Result<(), OutOfMemory> {
         self.refusal.check()?;
         let (settings, now, eden) = (self.config.settings(), self.usages(), &self.spaces.eden.budget);
-        let needed = now.eden.used + now.survivor.used + now.old.used + bytes;
+        let needed = (now.eden.used + now.survivor.used + now.old.used).saturating_add(bytes);
         if needed > settings.max_size {
             return Err(OutOfMemory::heap_space(needed, settings.max_size));
         }
         // The ends of TLABs are wasted, up to a sixty-fourth of each.
-        eden.set_limit(eden.limit().max(now.eden.used + bytes + settings.overflow_allowance.max(bytes / 32)));
+        let overflow = settings.overflow_allowance.max(bytes / 32);
+        eden.set_limit(eden.limit().max((now.eden.used + bytes).saturating_add(overflow)));
         Ok(())
     }
 
@@ -238,7 +240,7 @@ impl Shared {
             Failure::System(error) => OutOfMemory::system(size, &error),
             _ if !stuck.is_empty() => OutOfMemory::no_safepoint(&stuck, allowance),
             // No safepoint could come between one or two huge objects, such as the parts of a map that grows.
-            _ if size + self.allocator.largest_in_eden.load(Relaxed) > allowance / 2 => {
+            _ if size.saturating_add(self.allocator.largest_in_eden.load(Relaxed)) > allowance / 2 => {
                 OutOfMemory::needs_collection(size, allowance)
             }
             _ => OutOfMemory::no_safepoint(std::slice::from_ref(thread), allowance),

@@ -1,11 +1,12 @@
 //! What `-XX:+UsePerfData` and `-XX:+StartAttachListener` may do with a heap.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Shared;
 use super::pause::Inspector;
 use crate::observe::{Profiler, Subject};
+use crate::os::Instant;
 
 impl Subject for Shared {
     fn refresh_counters(&self) {

@@ -29,15 +29,15 @@ impl PageKeeper {
 
     pub fn residency(&self, plan: Plan, old: OldUsage, max_size: usize) -> Residency {
         let young = plan.eden + 2 * plan.survivor + 2 * REGION;
-        let headroom = plan.old_capacity.saturating_sub(old.footprint).min(2 * self.growth as usize);
+        let headroom = plan.old_capacity.saturating_sub(old.footprint).min((2.0 * self.growth) as usize);
         // The unused ends of large objects' runs count as resident, but are not.
         let untouched = old.spanned - old.footprint;
         let overflow = self.young_peak.saturating_sub(young);
-        let planned = plan.heap + untouched;
+        let planned = plan.heap.saturating_add(untouched);
         Residency {
             planned,
-            wanted: old.spanned + headroom + young + overflow,
-            most: max_size + untouched + overflow,
+            wanted: (old.spanned + headroom).saturating_add(young + overflow),
+            most: max_size.saturating_add(untouched + overflow),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The driver: what happens while the world is stopped. The policy decides, the collector's phases run, the
 //! policy hears how they went, and its new plan is published.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::pages::PageKeeper;
 use super::{Local, Shared};
@@ -12,7 +12,7 @@ use crate::collect::{
 use crate::config::{Machine, Settings};
 use crate::error::OutOfMemory;
 use crate::observe::{Cause, Kind, Record};
-use crate::os::{HUGE_PAGE, core_cache_size};
+use crate::os::{HUGE_PAGE, Instant, core_cache_size};
 use crate::policy::{Action, Occupancy, OldAction, Policy, Request, Sample, Signals};
 use crate::space::REGION;
 use crate::sync::Ordering::Relaxed;
@@ -257,7 +257,7 @@ impl Driver {
         let (settings, spaces, plan, now) =
             (heap.config.settings(), &heap.spaces, self.policy.plan, self.occupancy(heap));
         let others = (settings.max_size - plan.eden).max(now.old.used + now.survivor);
-        let limit = (settings.max_size + settings.overflow_allowance).saturating_sub(others);
+        let limit = settings.max_size.saturating_add(settings.overflow_allowance).saturating_sub(others);
         spaces.eden.budget.resize(plan.eden.min(limit), limit);
         spaces.survivors.iter().for_each(|survivor| survivor.budget.resize(plan.survivor, plan.survivor));
         spaces.pool.set_residency(self.pages.residency(plan, now.old, settings.max_size));

@@ -6,7 +6,7 @@ use crate::sync::AtomicUsize;
 use crate::sync::Ordering::Relaxed;
 
 /// No estimate goes above this, so that their sum cannot overflow whatever is hinted.
-const MOST: usize = usize::MAX / 8;
+const MOST: usize = usize::MAX / 4;
 
 /// Estimates, in bytes.
 #[derive(Default)]

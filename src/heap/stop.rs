@@ -1,11 +1,10 @@
 //! A collection from the outside: stop the world, pause, restart, and only then run user code.
 
-use std::time::Instant;
-
 use super::back_off::BackOff;
 use super::pause::{Aftermath, Inspector, Stop};
 use super::{Local, Shared};
 use crate::observe::Cause;
+use crate::os::Instant;
 use crate::policy::Request;
 use crate::roots::release_spare_roots;
 use crate::sync::AbortOnPanic;

@@ -8,7 +8,7 @@ use super::allocate::Failure;
 use super::{Local, Shared};
 use crate::config::Machine;
 use crate::observe::Usage;
-use crate::os::{Address, Span};
+use crate::os::{Address, Span, note_work};
 use crate::space::{REGION, Young};
 use crate::world::Stopped;
 
@@ -32,11 +32,19 @@ impl Shared {
             return Ok(place);
         }
         let refill = local.sizing.refill(size, local.tlab.len());
+        // What `reserve` promises leaves a thirty-second to spare, which neither of these may take for good: a
+        // long end of a TLAB, or the credit for a next one that is put off.
+        self.spaces.eden.budget.give_back(match refill {
+            Some(_) if local.tlab.len() > REGION / 64 => std::mem::take(&mut local.tlab).len(),
+            Some(_) => 0,
+            None => std::mem::take(&mut local.homes.credit),
+        });
         let mut buffer = match refill {
             Some(wanted) => self.next_piece(&mut local.homes, size, wanted)?,
             None => self.take_shared(false, (size, size))?,
         };
         local.sizing.took(buffer.len());
+        note_work(buffer.len() - size);
         if buffer.start.get().is_multiple_of(REGION) {
             self.check_alarms(!local.logs.droppable.is_empty());
         }

@@ -41,7 +41,7 @@ impl Mutator {
             place = self.allocate_specially(size, B::ALIGNMENT, Placement::Fixed)?;
         } else if placement != Placement::Usual {
             place = self.allocate_specially(size, B::ALIGNMENT, placement)?;
-        } else if place.get() + size <= self.limit.get().get() {
+        } else if place.has_room(size, self.limit.get()) {
             self.cursor.set(place + size);
             // Eden is not always in the cache, least of all where it overflows.
             prefetch(place + AHEAD);

@@ -1,12 +1,13 @@
 //! The calls that may collect. Each takes `&mut Mutator`, which ends every borrow of the heap.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Mutator;
 use super::nested::is_nested;
 use crate::error::OutOfMemory;
 use crate::heap::Shared;
 use crate::observe::Cause;
+use crate::os::Instant;
 use crate::policy::Request;
 
 impl Mutator {

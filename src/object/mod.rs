@@ -20,7 +20,7 @@ pub(crate) use ids::Ids;
 pub(crate) use name::type_name;
 pub(crate) use single::Single;
 
-use crate::os::{Address, Span, WORD};
+use crate::os::{Address, Span, WORD, capped};
 use crate::trace::Shape;
 
 /// An initialised object that has not been overwritten since.
@@ -63,7 +63,7 @@ impl Object {
     /// A window that takes in the whole object.
     #[inline(always)]
     pub fn whole(self) -> Span {
-        Span { start: self.0, end: self.0.with(isize::MAX as usize) }
+        Span { start: self.0, end: self.0.with(capped(i64::MAX as u64)) }
     }
 
     /// The unit that holds `inside`: its element, or else the fixed part.

@@ -3,7 +3,7 @@
 use std::fmt::{Arguments, Write};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
-use std::time::{Instant, SystemTime};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
@@ -12,7 +12,7 @@ use super::{Cause, Kind, Record, Usage, Usages};
 use crate::config::LogLevel::{Debug, Info, Trace, Warning};
 use crate::config::LogTags::{Age, Cpu, Gc, Heap, Metaspace, Phases, Promotion, Start};
 use crate::config::{LogDecorator, LogLevel, LogOutput, LogTags, OldCollector, Settings};
-use crate::os::ProcessorTime;
+use crate::os::{Instant, ProcessorTime};
 
 /// Uptime counts from the first logging heap, so that heaps that follow each other share one timeline.
 static EPOCH: LazyLock<(Instant, SystemTime)> = LazyLock::new(|| (Instant::now(), SystemTime::now()));
@@ -216,7 +216,7 @@ impl Lines<'_> {
                 humantime::format_rfc3339_millis(EPOCH.1 + uptime).to_string().replace('Z', "+0000")
             }
             LogDecorator::Uptime => format!("{:.3}s", uptime.as_secs_f64()),
-            LogDecorator::Pid => std::process::id().to_string(),
+            LogDecorator::Pid => crate::os::process_id().to_string(),
             LogDecorator::Level => format!("{level:?}").to_lowercase(),
             LogDecorator::Tags if tags == Gc => "gc".to_owned(),
             LogDecorator::Tags => format!("gc,{tags:?}").to_lowercase(),

@@ -17,7 +17,7 @@ use super::unix;
 use super::{HeapStats, Profiler, Record, Usages};
 use crate::collect::Live;
 use crate::config::{HeapConfig, LogTarget};
-use crate::os::ProcessorTime;
+use crate::os::{HAS_FILES, ProcessorTime};
 
 /// Whatever logs or warns may run a subscriber or wait for a disk, so it is called outside the heap,
 /// with no lock held. A subscriber's panic never reaches the caller.
@@ -47,14 +47,13 @@ impl Observer {
             heap_id,
             totals: Mutex::new(Totals::new(threshold)),
             logs: Vec::new(),
-            out_of_memory_dump: settings
-                .heap_dump_on_out_of_memory
+            out_of_memory_dump: (HAS_FILES && settings.heap_dump_on_out_of_memory)
                 .then(|| Mutex::new(OutOfMemoryDump::new(settings.heap_dump_path.as_deref()))),
             profiler: settings.allocation_sample_interval.map(|interval| Arc::new(Profiler::new(interval))),
             #[cfg(unix)]
             counters: None,
         };
-        for output in &settings.logs {
+        for output in settings.logs.iter().filter(|_| HAS_FILES) {
             match Log::open(output, settings) {
                 Ok(log) => observer.logs.push(log),
                 Err(error) => observer.alert(&format!("cannot open the GC log: {error}")),
@@ -74,7 +73,7 @@ impl Observer {
     /// Call this before the world is stopped.
     pub fn begin(&self) -> Observation {
         let collection = Collection::begin(self.heap_id);
-        let processor_time = self.logs.iter().any(Log::shows_processor_time).then(ProcessorTime::read);
+        let processor_time = self.logs().iter().any(Log::shows_processor_time).then(ProcessorTime::read);
         Observation { collection, processor_time }
     }
 
@@ -98,9 +97,11 @@ impl Observer {
     }
 
     pub fn wants_out_of_memory_dump(&self) -> bool {
-        self.out_of_memory_dump
-            .as_ref()
-            .is_some_and(|dump| matches!(*dump.lock(), OutOfMemoryDump::Wanted(_)))
+        HAS_FILES
+            && self
+                .out_of_memory_dump
+                .as_ref()
+                .is_some_and(|dump| matches!(*dump.lock(), OutOfMemoryDump::Wanted(_)))
     }
 
     /// Call this in the pause of a full collection that found too much alive.
@@ -116,7 +117,7 @@ impl Observer {
              {caller}; call `m.safepoint()` in long loops, or memory will run out",
             overflow as f64 / f64::from(1 << 20)
         );
-        self.logs.iter().for_each(|log| _ = log.write_warning(&message));
+        self.logs().iter().for_each(|log| _ = log.write_warning(&message));
         print_warning(&message);
     }
 
@@ -158,8 +159,13 @@ impl Observer {
         }
     }
 
+    /// Without files there are none, and saying so here leaves their code out of the program.
+    fn logs(&self) -> &[Log] {
+        if HAS_FILES { &self.logs } else { &[] }
+    }
+
     fn log(&self, write: impl Fn(&Log) -> io::Result<()>) {
-        for error in self.logs.iter().filter_map(|log| write(log).err()) {
+        for error in self.logs().iter().filter_map(|log| write(log).err()) {
             self.alert(&format!("cannot write the GC log: {error}"));
         }
     }
@@ -194,6 +200,8 @@ impl Observer {
 }
 
 fn print_warning(message: &str) {
-    // If standard error fails too, there is nobody left to tell.
-    let _ = Sink::open(&LogTarget::Stderr).and_then(|sink| sink.write(&format!("tenure: {message}\n")));
+    if HAS_FILES {
+        // If standard error fails too, there is nobody left to tell.
+        let _ = Sink::open(&LogTarget::Stderr).and_then(|sink| sink.write(&format!("tenure: {message}\n")));
+    }
 }

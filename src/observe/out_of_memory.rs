@@ -41,7 +41,7 @@ impl OutOfMemoryDump {
 fn create(wanted: &Path) -> io::Result<NewFile> {
     let mut first = wanted.to_owned();
     if first.is_dir() {
-        first.push(format!("tenure_pid{}.heapsnapshot", std::process::id()));
+        first.push(format!("tenure_pid{}.heapsnapshot", crate::os::process_id()));
     }
     let (mut path, mut number) = (first.clone(), 1);
     loop {

@@ -2,9 +2,10 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::collect::CycleStep;
+use crate::os::Instant;
 
 /// One stop of the world, filled in during the pause and published after it.
 #[derive(Clone, Debug)]

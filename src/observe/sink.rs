@@ -14,9 +14,11 @@ use crate::config::LogTarget;
 /// Every log file that this process has opened, and whether a heap has it now.
 static FILES: Mutex<BTreeMap<PathBuf, bool>> = Mutex::new(BTreeMap::new());
 
+type Writer = Box<dyn Fn(&[u8]) -> io::Result<()> + Send + Sync>;
+
 /// An unbuffered output, so that a crash loses nothing.
 pub(super) struct Sink {
-    file: File,
+    write: Writer,
     path: Option<PathBuf>,
     process: Option<u32>,
     failing: AtomicBool,
@@ -24,15 +26,15 @@ pub(super) struct Sink {
 
 impl Sink {
     pub fn open(target: &LogTarget) -> io::Result<Sink> {
-        let (file, path) = match target {
-            LogTarget::Stdout => (duplicate(io::stdout())?, None),
-            LogTarget::Stderr => (duplicate(io::stderr())?, None),
+        let (write, path) = match target {
+            LogTarget::Stdout => (to_stream(io::stdout())?, None),
+            LogTarget::Stderr => (to_stream(io::stderr())?, None),
             LogTarget::File(pattern) => {
                 let (file, path) = claim(pattern).map_err(|error| naming(pattern, error))?;
-                (file, Some(path))
+                (to_file(file), Some(path))
             }
         };
-        Ok(Sink { file, path, process: this_process(), failing: AtomicBool::new(false) })
+        Ok(Sink { write, path, process: this_process(), failing: AtomicBool::new(false) })
     }
 
     /// Whether this is the file of a process that this one was forked from.
@@ -45,7 +47,7 @@ impl Sink {
         if text.is_empty() {
             return Ok(());
         }
-        let result = WithinLimit(&self.file).write_all(text.as_bytes());
+        let result = (self.write)(text.as_bytes());
         if self.failing.swap(result.is_err(), Relaxed) {
             return Ok(());
         }
@@ -90,7 +92,7 @@ fn this_process() -> Option<u32> {
 
 /// Replaces `%p` with the process id.
 pub(super) fn with_pid(pattern: &Path) -> PathBuf {
-    let pid = std::process::id().to_string();
+    let pid = crate::os::process_id().to_string();
     pattern.to_str().map_or_else(|| pattern.to_owned(), |text| text.replace("%p", &pid).into())
 }
 
@@ -134,13 +136,26 @@ fn claim(pattern: &Path) -> io::Result<(File, PathBuf)> {
     Ok((file, path))
 }
 
+fn to_file(file: File) -> Writer {
+    Box::new(move |bytes| WithinLimit(&file).write_all(bytes))
+}
+
 /// Bypasses the lock of a standard stream, which the program may hold while it waits for this thread.
 #[cfg(unix)]
-fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
-    stream.as_fd().try_clone_to_owned().map(File::from)
+fn to_stream(stream: impl std::os::fd::AsFd) -> io::Result<Writer> {
+    stream.as_fd().try_clone_to_owned().map(File::from).map(to_file)
 }
 
 #[cfg(windows)]
-fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
-    stream.as_handle().try_clone_to_owned().map(File::from)
+fn to_stream(stream: impl std::os::windows::io::AsHandle) -> io::Result<Writer> {
+    stream.as_handle().try_clone_to_owned().map(File::from).map(to_file)
+}
+
+/// WASI cannot duplicate a stream, and has no other thread to hold its lock.
+#[cfg(not(any(unix, windows)))]
+fn to_stream<S: Send + Sync + 'static>(stream: S) -> io::Result<Writer>
+where
+    for<'a> &'a S: Write,
+{
+    Ok(Box::new(move |bytes| (&stream).write_all(bytes)))
 }

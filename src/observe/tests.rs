@@ -1,9 +1,10 @@
 //! The outputs, fed with made-up records so that every figure is known.
 
 use crate::collect::CycleStep;
+use crate::os::Instant;
 use std::fs;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::*;
 
@@ -55,13 +56,19 @@ fn logging(what: &str, path: &Path, decorators: &str) -> Observer {
     observer(&format!("-Xlog:{what}:file=\"{}\":{decorators}", path.display()))
 }
 
+/// WASI names no folder for temporary files.
+fn scratch() -> tempfile::TempDir {
+    if cfg!(target_os = "wasi") { tempfile::tempdir_in("/tmp") } else { tempfile::tempdir() }.unwrap()
+}
+
 fn feed(observer: &Observer, record: &Record) {
     observer.finish(observer.begin(), record);
 }
 
 #[test]
+#[cfg_attr(target_os = "unknown", ignore = "needs files or a clock")]
 fn log_lines_are_hotspots() {
-    let directory = tempfile::tempdir().unwrap();
+    let directory = scratch();
     let path = directory.path().join("gc.log");
     feed(&logging("gc*,gc+age=trace", &path, "level,tags"), &young(0));
     let log = fs::read_to_string(path).unwrap();
@@ -83,8 +90,9 @@ fn log_lines_are_hotspots() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn the_log_names_the_collector_and_its_generations() {
-    let directory = tempfile::tempdir().unwrap();
+    let directory = scratch();
     for (flag, parts) in [
         ("UseSerialGC", ["Using Serial\n", " DefNew: ", " Tenured: "]),
         ("UseParallelGC", ["Using Parallel\n", " PSYoungGen: ", " ParOldGen: "]),
@@ -97,8 +105,9 @@ fn the_log_names_the_collector_and_its_generations() {
 }
 
 #[test]
+#[cfg_attr(target_os = "unknown", ignore = "needs files or a clock")]
 fn mark_sweep_steps_and_failures_are_logged_and_counted() {
-    let directory = tempfile::tempdir().unwrap();
+    let directory = scratch();
     let path = directory.path().join("gc.log");
     let observer = logging("gc", &path, "none");
     feed(&observer, &Record { cycle_step: Some(CycleStep::Remark), ..young(0) });
@@ -117,8 +126,9 @@ GC(2) Pause Young (Off Heap Pressure) 8M->3M(29M) 2.734ms
 }
 
 #[test]
+#[cfg_attr(target_os = "unknown", ignore = "needs files or a clock")]
 fn no_heap_overwrites_or_mixes_with_another_log() {
-    let directory = tempfile::tempdir().unwrap();
+    let directory = scratch();
     let path = directory.path().join("gc.log");
     let read = |name: &str| fs::read_to_string(directory.path().join(name)).unwrap();
     fs::write(&path, "yesterday").unwrap();

@@ -3,10 +3,21 @@
 use std::ops::{Add, Sub};
 use std::ptr::{self, NonNull};
 
-use super::HUGE_PAGE;
+use super::{Bits, Tagged};
 
-/// The size and alignment of everything in the heap.
-pub const WORD: usize = 8;
+/// The size and alignment of everything in the heap, whatever the size of a pointer.
+pub const WORD: usize = size_of::<HeapWord>();
+
+/// For memory outside the heap that must be aligned like an object. On some targets a `u64` is not.
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+pub struct HeapWord(pub u64);
+
+/// `number`, or the most that a `usize` can hold if that is less.
+#[inline(always)]
+pub const fn capped(number: u64) -> usize {
+    if number > usize::MAX as u64 { usize::MAX } else { number as usize }
+}
 
 /// A place in one of a heap's mappings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,8 +30,9 @@ unsafe impl Send for Address {}
 unsafe impl Sync for Address {}
 
 impl Address {
-    /// The position of a range that holds nothing. No heap starts lower, and rounding it never gives zero.
-    pub const NOWHERE: Self = Self(NonNull::new(ptr::without_provenance_mut(HUGE_PAGE)).unwrap());
+    /// The position of a range that holds nothing. Every mapping starts higher, and rounding it down to a region
+    /// does not give zero.
+    pub const NOWHERE: Self = Self(NonNull::new(ptr::without_provenance_mut(256 << 10)).unwrap());
 
     #[inline(always)]
     pub const fn new(pointer: NonNull<u8>) -> Self {
@@ -35,6 +47,17 @@ impl Address {
     #[inline(always)]
     pub fn get(self) -> usize {
         self.0.addr().get()
+    }
+
+    #[inline(always)]
+    pub fn bits(self) -> Bits {
+        Bits::from_pointer(self.cast())
+    }
+
+    /// Whether `bytes` from here end by `limit`. The sum could wrap in a 32-bit `usize`.
+    #[inline(always)]
+    pub fn has_room(self, bytes: usize, limit: Self) -> bool {
+        self.get() as u64 + bytes as u64 <= limit.get() as u64
     }
 
     /// Another position in the same mapping.
@@ -125,7 +148,7 @@ impl Span {
     #[inline(always)]
     pub fn take(&mut self, bytes: usize) -> Option<Address> {
         let start = self.start;
-        (start.get() + bytes <= self.end.get()).then(|| {
+        start.has_room(bytes, self.end).then(|| {
             self.start = start + bytes;
             start
         })

@@ -75,12 +75,24 @@ impl ProcessorTime {
         Self { user, system }
     }
 
+    /// WASI does not tell, so its one thread is taken to have been busy all the time.
+    #[cfg(not(any(unix, windows)))]
+    pub fn read() -> Self {
+        static START: std::sync::LazyLock<super::Instant> = std::sync::LazyLock::new(super::Instant::now);
+        Self { user: START.elapsed(), system: Duration::ZERO }
+    }
+
     pub fn since(self, earlier: Self) -> Self {
         Self {
             user: self.user.saturating_sub(earlier.user),
             system: self.system.saturating_sub(earlier.system),
         }
     }
+}
+
+/// WebAssembly has no process ids, and the standard function panics there.
+pub fn process_id() -> u32 {
+    if cfg!(target_family = "wasm") { 1 } else { std::process::id() }
 }
 
 /// The limit that is in force for one of the `RLIMIT_` resources, whose type differs between C libraries.

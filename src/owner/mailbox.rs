@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use parking_lot::Mutex;
 
 use crate::object::{Alignment, Object};
-use crate::os::{Address, WORD};
+use crate::os::{Address, HeapWord, WORD};
 use crate::unwind::destroy_each;
 
 /// How many mailboxes hold something. While none does, entering a heap need not look at its own.
@@ -31,7 +31,7 @@ pub(super) struct Mailbox {
 /// A copy of a dead object. Dropping it frees the copy, and leaks what the value owns.
 struct Parcel {
     object: Object,
-    memory: NonNull<[MaybeUninit<usize>]>,
+    memory: NonNull<[MaybeUninit<HeapWord>]>,
 }
 
 // SAFETY: only the mailbox's thread uses the value.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::sizing::percent_of;
 use super::{Occupancy, Plan, Policy, promotion};
 use crate::collect::{Compaction, CyclePhase, FullOrders, YoungOrders};
 use crate::config::OldCollector;
@@ -139,9 +140,9 @@ impl Policy {
         let Plan { eden, survivor, old_capacity, old_limit, .. } = self.plan;
         let is_full = match (self.settings.initiating_occupancy, self.settings.old_collector) {
             (Some(percent), OldCollector::G1) => {
-                now.old.used * 100 > (old_capacity + eden + 2 * survivor) * usize::from(percent)
+                now.old.used > percent_of(old_capacity + eden + 2 * survivor, percent)
             }
-            (Some(percent), _) => now.old.used * 100 > old_capacity * usize::from(percent),
+            (Some(percent), _) => now.old.used > percent_of(old_capacity, percent),
             (None, _) => {
                 let reserve = self.reserve();
                 let is_near_limit = now.old.footprint + reserve.min(self.usual_runway()) > old_limit;
@@ -211,7 +212,7 @@ impl Policy {
         let headroom = self.plan.old_capacity.saturating_sub(now.old_taken());
         let (promoting, waits) =
             ((self.growth_share * now.eden as f64) as usize, if now.has_old_destructors { 4 } else { 8 });
-        let is_nearly_due = |growth| (growth + promoting) * waits > headroom;
+        let is_nearly_due = |growth: usize| growth.saturating_add(promoting).saturating_mul(waits) > headroom;
         now.old.used > 0 && self.housekeeping.begin_attempt(now.old.used, is_nearly_due)
     }
 

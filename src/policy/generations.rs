@@ -74,7 +74,7 @@ impl Policy {
         let rest_of_initial = settings.initial_size.map_or(0, |total| total.saturating_sub(young));
         plan.old_capacity =
             (self.old_capacity - self.lent).max(rest_of_initial).min(settings.max_size - young);
-        plan.heap = plan.old_capacity + young.max(self.lent) + runway;
+        plan.heap = (plan.old_capacity + runway).saturating_add(young.max(self.lent));
         plan.desired_survivor_size =
             tenuring::desired_survivor_size(plan.survivor, settings.target_survivor_ratio);
         plan.fresh_off_heap_limit = plan.eden.max(LEAST_FRESH_OFF_HEAP);

@@ -307,7 +307,8 @@ impl Policy {
         self.housekeeping.after_marking(now.old.used, found_garbage);
         // Gaps that are too small to use, and what was promoted during a cycle, may take only half the room.
         let capacity = sizing::old_capacity(&self.settings, self.old_capacity, live);
-        self.old_capacity = (capacity + leaving).max(now.old_taken() + capacity.saturating_sub(live) / 2);
+        self.old_capacity =
+            capacity.saturating_add(leaving).max(now.old_taken() + capacity.saturating_sub(live) / 2);
         // Marking costs by live objects, so at least as many off-heap bytes must pay for the next.
         self.plan.old_off_heap_limit = owned.saturating_add(owned.max(live).max(OFF_HEAP_HEADROOM));
         self.resize(now.old);

@@ -1,6 +1,7 @@
 //! How the maximum heap size is shared out between the generations.
 
 use crate::config::{GRAIN, Settings};
+use crate::os::capped;
 use crate::space::REGION;
 
 /// Eden and two survivors of one grain each.
@@ -15,8 +16,13 @@ const EDENS_PER_MARKING: f64 = 3.0;
 const MIN_FREE: u8 = 40;
 const MAX_FREE: u8 = 70;
 
+/// In 64 bits, as a hundred times a heap's size may not fit a `usize`.
+pub fn percent_of(bytes: usize, percent: u8) -> usize {
+    capped(bytes as u64 * u64::from(percent) / 100)
+}
+
 fn with_free(used: usize, percent: u8) -> usize {
-    (used * 100).checked_div(100 - usize::from(percent)).unwrap_or(usize::MAX)
+    (used as u64 * 100).checked_div(100 - u64::from(percent)).map_or(usize::MAX, capped)
 }
 
 fn has_free_ratio(settings: &Settings) -> bool {
@@ -30,7 +36,7 @@ pub fn old_capacity(settings: &Settings, capacity: usize, used: usize) -> usize 
         true => with_free(used, settings.min_heap_free_ratio.unwrap_or(MIN_FREE.min(max_free))),
         // The side tables make this 1.8 times the live data, and the rest of twice is for a pause's lists, and for
         // programs whose live data goes up and down between two markings.
-        false => used / 10 * 17 + ALLOWANCE,
+        false => percent_of(used, 170).saturating_add(ALLOWANCE),
     };
     let capacity = capacity.min(with_free(used, max_free)).max(least);
     capacity.max(initial_old_capacity(settings)).min(settings.max_size)
@@ -46,8 +52,11 @@ pub fn initial_old_capacity(settings: &Settings) -> usize {
 pub fn lendable(settings: &Settings, capacity: usize, old_live: usize, growth_share: f64) -> Option<usize> {
     let is_open = settings.is_young_left_open && settings.initial_size.is_none() && !has_free_ratio(settings);
     let by_growth = capacity.saturating_sub(old_live) as f64 / (1.0 + EDENS_PER_MARKING * growth_share);
-    is_open
-        .then(|| capacity.saturating_sub(with_free(old_live, MIN_FREE) + 2 * REGION).min(by_growth as usize))
+    is_open.then(|| {
+        capacity
+            .saturating_sub(with_free(old_live, MIN_FREE).saturating_add(2 * REGION))
+            .min(by_growth as usize)
+    })
 }
 
 /// A young generation that gives objects time to die. Beyond an eighth of the live data, it would take more

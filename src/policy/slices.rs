@@ -6,7 +6,7 @@ use super::pacing::Pacer;
 use super::{Occupancy, Policy, Sample, Shortage};
 use crate::collect::{Census, CyclePhase, SWEEP_WORK, Sparseness, YoungResult};
 use crate::config::{DEFAULT_PAUSE_GOAL, OldCollector};
-use crate::os::HUGE_PAGE;
+use crate::os::{HUGE_PAGE, capped};
 use crate::space::REGION;
 
 /// The least that the old generation may grow during a cycle: what a few young collections promote.
@@ -62,7 +62,7 @@ impl Policy {
     /// The bytes that the collecting thread may give back to the system after a young collection. That goes at
     /// well over 50 bytes a nanosecond, and so takes under a third of the goal.
     pub fn trim_step(&self) -> usize {
-        (self.pause_goal().as_nanos() as usize).saturating_mul(16).max(HUGE_PAGE)
+        capped(self.pause_goal().as_nanos() as u64 * 16).max(HUGE_PAGE)
     }
 
     /// How far the old generation may grow during a cycle, if the maximum heap size allows.

@@ -65,7 +65,7 @@ impl SurvivorSizer {
         if survivor <= size / 10 {
             return (size, 0);
         }
-        let enlarged = (eden + 2 * survivor.min(eden)).min(room.max(size));
+        let enlarged = eden.saturating_add(survivor.min(eden).saturating_mul(2)).min(room.max(size));
         (enlarged, survivor.min(most_in(enlarged)))
     }
 }

@@ -1,12 +1,13 @@
 //! At what age objects are promoted.
 
+use super::sizing::percent_of;
 use crate::collect::Ages;
 
 /// HotSpot's default maximum. One more would mean "never by age".
 pub const DEFAULT_MAX_THRESHOLD: u8 = 15;
 
 pub fn desired_survivor_size(survivor_capacity: usize, target_ratio: u8) -> usize {
-    survivor_capacity / 8 * usize::from(target_ratio) / 100 * 8
+    percent_of(survivor_capacity / 8, target_ratio) * 8
 }
 
 /// HotSpot's rule: the first age at which the survivors so far exceed the desired size.
@@ -35,7 +36,7 @@ impl PromptPromotion {
         if self.remaining > 0 {
             self.remaining -= 1;
         } else if held > eden_capacity / 64 {
-            let is_futile = survived * 3 > held * 2;
+            let is_futile = survived > held / 3 * 2;
             self.stretch = if is_futile { (self.stretch * 2).clamp(8, 64) } else { 0 };
             self.remaining = self.stretch;
         }

@@ -46,7 +46,7 @@ pub struct YoungSizer {
     is_large: bool,
     /// The round so far. One lasts for as much allocation as the large size holds.
     allocated: usize,
-    work: usize,
+    work: u64,
     /// Work for each byte allocated, in the last round.
     share: f64,
     /// During a trial of the small size, the cost that it has to beat.
@@ -74,7 +74,8 @@ impl YoungSizer {
         let cached = self.cache_size.max(1 << 20) * self.threads;
         let size = if self.is_large { large.max(cached) } else { cached };
         let fixed_cost = self.fixed_costs.into_iter().min().unwrap_or(0);
-        let repaying = (REPAYMENT.0 * fixed_cost).min(large).max(REPAYMENT.1 * fixed_cost);
+        let repaying =
+            fixed_cost.saturating_mul(REPAYMENT.0).min(large).max(fixed_cost.saturating_mul(REPAYMENT.1));
         size.max(repaying).min(self.pause_bound.unwrap_or(usize::MAX)).max(SMALLEST_YOUNG)
     }
 
@@ -82,7 +83,8 @@ impl YoungSizer {
         self.threads = sample.threads.max(1);
         self.allocated += sample.allocated;
         // What is promoted is marked and slid later, which costs about as much again.
-        self.work += 2 * work.promoted.iter().sum::<usize>() + work.kept.iter().sum::<usize>() + work.dirty;
+        let [promoted, kept] = [work.promoted, work.kept].map(|ages| ages.iter().sum::<usize>() as u64);
+        self.work += 2 * promoted + kept + work.dirty as u64;
         if self.allocated < large / 2 {
             return;
         }
@@ -139,7 +141,8 @@ impl YoungSizer {
         let variable = sample.pause.saturating_sub(sample.fixed_cost).max(Duration::from_nanos(1));
         let bound = (sample.allocated.max(young) as f64 * goal.div_duration_f64(variable)) as usize;
         let before = self.pause_bound.map_or(young, |bound| bound.min(2 * young));
-        self.pause_bound = Some(bound.clamp(before / 2, before + before / 8).max(SMALLEST_YOUNG));
+        self.pause_bound =
+            Some(bound.clamp(before / 2, before.saturating_add(before / 8)).max(SMALLEST_YOUNG));
     }
 }
 

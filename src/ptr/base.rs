@@ -105,7 +105,7 @@ unsafe impl<T: Trace> Pointee for Base<T> {
     type Rebound<'a> = Base<T::Of<'a>>;
 
     #[inline(always)]
-    unsafe fn value(word: Address) -> *const Self {
+    unsafe fn value(word: Address, _vtable: *const ()) -> *const Self {
         Single::value(word)
     }
 }

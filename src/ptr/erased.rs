@@ -18,7 +18,7 @@ unsafe impl Pointee for Erased {
     type Rebound<'a> = Self;
 
     #[inline(always)]
-    unsafe fn value(word: Address) -> *const Self {
+    unsafe fn value(word: Address, _vtable: *const ()) -> *const Self {
         (word + WORD).cast()
     }
 }

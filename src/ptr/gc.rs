@@ -4,17 +4,20 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use super::Pointee;
+use super::stored::Stored;
 use crate::error::{OutOfMemory, or_panic};
 use crate::heap::Placement;
 use crate::mutator::Mutator;
 use crate::object::{Object, Single};
-use crate::os::Address;
+use crate::os::{Address, Bits};
 use crate::trace::{Share, Trace, Visitor, owned_bytes, share};
 
 /// A pointer to a `T` in the heap: one word, `Copy`, and free to dereference.
 ///
 /// It borrows its thread's [`Mutator`], so it cannot be kept across a safepoint, where objects move.
 /// Comparing, hashing and printing go by value; see [`Gc::ptr_eq`] for identity.
+///
+/// On a 32-bit target, a pointer to a slice, a string or a trait object is two words, as a reference is.
 ///
 /// ```
 /// use tenure::{Gc, Heap, Trace};
@@ -34,7 +37,7 @@ use crate::trace::{Share, Trace, Visitor, owned_bytes, share};
 #[repr(transparent)]
 // The bound makes `Gc<'gc, dyn Trait>` mean `dyn Trait + 'gc`.
 pub struct Gc<'gc, T: ?Sized + 'gc> {
-    word: Address,
+    stored: Stored<T>,
     target: PhantomData<(&'gc (), *const T)>,
 }
 
@@ -131,18 +134,45 @@ impl<'gc, T: Trace> Gc<'gc, T> {
     }
 }
 
-impl<T: ?Sized> Gc<'_, T> {
+impl<T: ?Sized + Pointee> Gc<'_, T> {
     /// # Safety
     ///
-    /// `word` leads to a `T` in this thread's heap, and no collection runs during `'gc`.
+    /// `word` is the address of a `T` in this thread's heap, and no collection runs during `'gc`. `T` is not
+    /// a trait object.
     #[inline(always)]
     pub(crate) unsafe fn from_word(word: Address) -> Self {
-        Self { word, target: PhantomData }
+        // SAFETY: the caller's promise.
+        unsafe { Self::with_vtable(word, std::ptr::null()) }
     }
 
+    /// # Safety
+    ///
+    /// As for [`Self::from_word`], except that `vtable` makes the object a `T`, if that is a trait object.
+    #[inline(always)]
+    pub(super) unsafe fn with_vtable(word: Address, vtable: *const ()) -> Self {
+        // SAFETY: the caller's promise.
+        Self { stored: unsafe { Stored::new(word, vtable) }, target: PhantomData }
+    }
+
+    /// The object's address.
     #[inline(always)]
     pub(crate) fn word(this: Self) -> Address {
-        this.word
+        this.stored.object()
+    }
+
+    /// # Safety
+    ///
+    /// `bits` came from [`Self::bits`], has been kept up to date, and stays so during `'gc`.
+    #[inline(always)]
+    pub(crate) unsafe fn from_bits(bits: Bits) -> Self {
+        // SAFETY: the caller's promise.
+        Self { stored: unsafe { Stored::from_bits(bits) }, target: PhantomData }
+    }
+
+    /// The whole pointer. [`Pointee::ADDRESS_MASK`] says which bits are the object's address.
+    #[inline(always)]
+    pub(crate) fn bits(this: Self) -> Bits {
+        this.stored.bits()
     }
 }
 
@@ -164,7 +194,7 @@ impl<'gc, T: ?Sized + Pointee> Gc<'gc, T> {
     #[expect(clippy::should_implement_trait, reason = "`AsRef` cannot return a reference for all of `'gc`")]
     pub fn as_ref(this: Self) -> &'gc T {
         // SAFETY: the object neither moves nor dies while the mutator is borrowed.
-        unsafe { &*T::value(this.word) }
+        unsafe { &*T::value(this.stored.object(), this.stored.vtable()) }
     }
 
     /// Whether both point to the same object.
@@ -185,7 +215,7 @@ impl<'gc, T: ?Sized + Pointee> Gc<'gc, T> {
     #[inline(always)]
     pub(crate) fn object(this: Self) -> Object {
         // SAFETY: a `Gc` points to an object.
-        unsafe { Object::at(this.word.with(this.word.get() & T::ADDRESS_MASK)) }
+        unsafe { Object::at(Self::word(this)) }
     }
 }
 
@@ -204,7 +234,7 @@ impl<T: ?Sized + Pointee> Deref for Gc<'_, T> {
     #[inline(always)]
     fn deref(&self) -> &T {
         // SAFETY: as in `as_ref`; `self` can be borrowed only while its lifetime lasts.
-        unsafe { &*T::value(self.word) }
+        unsafe { &*T::value(self.stored.object(), self.stored.vtable()) }
     }
 }
 
@@ -214,12 +244,7 @@ unsafe impl<T: ?Sized + Pointee> Trace for Gc<'_, T> {
 
     #[inline(always)]
     fn trace<V: Visitor>(&mut self, visitor: &mut V) {
-        if T::ADDRESS_MASK == usize::MAX {
-            return visitor.edge(&mut self.word, T::SHAPE);
-        }
-        let mut address = Self::object(*self).address();
-        visitor.edge(&mut address, T::SHAPE);
-        self.word = address.with(address.get() | self.word.get() & !T::ADDRESS_MASK);
+        self.stored.trace(visitor);
     }
 }
 

@@ -34,9 +34,9 @@ unsafe impl<H: Trace> Pointee for HeaderStr<H> {
     const SHAPE: Option<Shape> = HeaderSlice::<H, u8>::SHAPE;
 
     #[inline(always)]
-    unsafe fn value(word: Address) -> *const Self {
+    unsafe fn value(word: Address, vtable: *const ()) -> *const Self {
         // SAFETY: the caller's promise.
-        unsafe { HeaderSlice::<H, u8>::value(word) as *const Self }
+        unsafe { HeaderSlice::<H, u8>::value(word, vtable) as *const Self }
     }
 }
 

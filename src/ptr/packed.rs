@@ -59,8 +59,8 @@ pub unsafe trait Pack: Sized {
 /// ```
 #[repr(transparent)]
 pub struct Packed<E> {
-    /// Neither `Send` nor `Sync`, as it must be: it yields a `Gc` without a mutator.
     word: Word,
+    /// So it stays on its thread if it may hold a `Gc`, which it would yield without a mutator.
     value: PhantomData<E>,
 }
 

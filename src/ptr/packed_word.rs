@@ -6,23 +6,22 @@
 //! pointer    | 13 ones | 1 | variant + 1:5 | address / 8:45                          |
 //! ```
 
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
 use super::{Gc, Pointee};
-use crate::os::{ADDRESS_BITS, Address, WORD};
+use crate::os::{ADDRESS_BITS, Address, Bits, Tagged, WORD};
 use crate::trace::Visitor;
 
-const LAST_FLOAT: usize = 0xFFF8 << 48;
+const LAST_FLOAT: u64 = 0xFFF8 << 48;
 const ALIGNMENT_BITS: u32 = WORD.trailing_zeros();
 const PAYLOAD_BITS: u32 = ADDRESS_BITS - ALIGNMENT_BITS;
-const PAYLOAD: usize = (1 << PAYLOAD_BITS) - 1;
+const PAYLOAD: u64 = (1 << PAYLOAD_BITS) - 1;
 const MAX_VARIANTS: usize = 31;
-const FIRST_POINTER: usize = LAST_FLOAT | (MAX_VARIANTS + 1) << PAYLOAD_BITS;
+const FIRST_POINTER: u64 = LAST_FLOAT | (MAX_VARIANTS as u64 + 1) << PAYLOAD_BITS;
 
-/// It is a pointer, so that an address keeps its provenance.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Word(*mut u8);
+pub struct Word(Bits);
 
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -41,18 +40,18 @@ pub trait Payload: Copy {
     const KIND: Kind;
 
     /// All the bits of a float, or the payload bits of anything else.
-    fn into_bits(self) -> *mut u8;
+    fn into_bits(self) -> Bits;
 
     /// # Safety
     ///
     /// `bits` came from `into_bits`, and has been kept up to date.
-    unsafe fn from_bits(bits: *mut u8) -> Self;
+    unsafe fn from_bits(bits: Bits) -> Self;
 }
 
 impl Word {
     #[inline(always)]
     pub fn encode<const VARIANT: usize, P: Payload>(payload: P) -> Self {
-        Self(payload.into_bits().map_addr(|bits| match P::KIND {
+        Self(payload.into_bits().map(|bits| match P::KIND {
             // Only NaNs are larger, so no float can pass for anything else.
             Kind::Float if bits > LAST_FLOAT => plain_nan(),
             Kind::Float => bits,
@@ -66,12 +65,12 @@ impl Word {
     #[inline(always)]
     pub unsafe fn decode<const VARIANT: usize, P: Payload>(self, floats_only: bool) -> Option<P> {
         let bits = match P::KIND {
-            Kind::Float => (self.0.addr() <= LAST_FLOAT).then_some(self.0)?,
+            Kind::Float => (self.0.number() <= LAST_FLOAT).then_some(self.0)?,
             _ if floats_only => return None,
             _ => {
                 let is_same =
-                    self.0.addr() >> PAYLOAD_BITS == const { tag(VARIANT, P::KIND) >> PAYLOAD_BITS };
-                is_same.then(|| self.0.map_addr(|bits| bits & PAYLOAD))?
+                    self.0.number() >> PAYLOAD_BITS == const { tag(VARIANT, P::KIND) >> PAYLOAD_BITS };
+                is_same.then(|| self.0.map(|bits| bits & PAYLOAD))?
             }
         };
         // SAFETY: the caller's promise.
@@ -116,12 +115,12 @@ impl Word {
 
     #[inline(always)]
     pub(super) fn trace(&mut self, visitor: &mut impl Visitor) {
-        let bits = self.0.addr();
+        let bits = self.0.number();
         if bits >= FIRST_POINTER {
             // SAFETY: only a `Gc` is encoded in this range.
-            let mut address = unsafe { expand(self.0.with_addr(bits & PAYLOAD)) };
+            let mut address = unsafe { expand(self.0.map(|_| bits & PAYLOAD)) };
             visitor.edge(&mut address, None);
-            self.0 = compress(address).map_addr(|payload| payload | bits & !PAYLOAD);
+            self.0 = compress(address).map(|payload| payload | bits & !PAYLOAD);
         }
     }
 }
@@ -129,7 +128,7 @@ impl Word {
 /// Being cold, it makes the test a branch, which keeps it out of a chain of arithmetic.
 #[cold]
 #[inline]
-fn plain_nan() -> usize {
+fn plain_nan() -> u64 {
     LAST_FLOAT
 }
 
@@ -151,25 +150,26 @@ const fn precedes(mut a: &[u8], mut b: &[u8]) -> bool {
     !b.is_empty()
 }
 
-const fn tag(variant: usize, kind: Kind) -> usize {
+const fn tag(variant: usize, kind: Kind) -> u64 {
     assert!(variant < MAX_VARIANTS, "a packable enum has at most 31 variants");
-    (if matches!(kind, Kind::Pointer) { FIRST_POINTER } else { LAST_FLOAT }) | (variant + 1) << PAYLOAD_BITS
+    (if matches!(kind, Kind::Pointer) { FIRST_POINTER } else { LAST_FLOAT })
+        | (variant as u64 + 1) << PAYLOAD_BITS
 }
 
 /// Objects are aligned to a word, and a heap refuses a mapping above `ADDRESS_BITS`.
 #[inline(always)]
-fn compress(address: Address) -> *mut u8 {
-    debug_assert!(address.get().is_multiple_of(WORD) && address.get() >> ADDRESS_BITS == 0);
-    address.cast::<u8>().map_addr(|bits| bits >> ALIGNMENT_BITS)
+fn compress(address: Address) -> Bits {
+    debug_assert!(address.get().is_multiple_of(WORD) && address.bits().number() >> ADDRESS_BITS == 0);
+    address.bits().map(|bits| bits >> ALIGNMENT_BITS)
 }
 
 /// # Safety
 ///
 /// `payload` came from [`compress`].
 #[inline(always)]
-unsafe fn expand(payload: *mut u8) -> Address {
+unsafe fn expand(payload: Bits) -> Address {
     // SAFETY: this gives the address back, and that is not null.
-    Address::new(unsafe { NonNull::new_unchecked(payload.map_addr(|bits| bits << ALIGNMENT_BITS)) })
+    Address::new(unsafe { NonNull::new_unchecked(payload.map(|bits| bits << ALIGNMENT_BITS).pointer()) })
 }
 
 impl<T: ?Sized + Pointee> Payload for Gc<'_, T> {
@@ -179,12 +179,12 @@ impl<T: ?Sized + Pointee> Payload for Gc<'_, T> {
     };
 
     #[inline(always)]
-    fn into_bits(self) -> *mut u8 {
+    fn into_bits(self) -> Bits {
         compress(Gc::word(self))
     }
 
     #[inline(always)]
-    unsafe fn from_bits(bits: *mut u8) -> Self {
+    unsafe fn from_bits(bits: Bits) -> Self {
         // SAFETY: the caller's promise.
         unsafe { Gc::from_word(expand(bits)) }
     }
@@ -196,14 +196,14 @@ macro_rules! plain_payloads {
             const KIND: Kind = Kind::$kind;
 
             #[inline(always)]
-            fn into_bits(self) -> *mut u8 {
+            fn into_bits(self) -> Bits {
                 let $value = self;
-                ptr::without_provenance_mut($into as usize)
+                Bits::from_number($into.into())
             }
 
             #[inline(always)]
-            unsafe fn from_bits(bits: *mut u8) -> Self {
-                let $bits = bits.addr();
+            unsafe fn from_bits(bits: Bits) -> Self {
+                let $bits = bits.number();
                 $from
             }
         }
@@ -211,7 +211,7 @@ macro_rules! plain_payloads {
 }
 
 plain_payloads! {
-    Float f64: |value| value.to_bits(), |bits| f64::from_bits(bits as u64);
+    Float f64: |value| value.to_bits(), |bits| f64::from_bits(bits);
     Immediate f32: |value| value.to_bits(), |bits| f32::from_bits(bits as u32);
     Immediate (): |()| 0_u8, |_| ();
     Immediate bool: |value| value, |bits| bits != 0;

@@ -1,6 +1,6 @@
 //! What a `Gc` can point to.
 
-use super::trait_object;
+use super::{stored, trait_object};
 use crate::object::{Array, HeaderSlice, Single};
 use crate::os::Address;
 use crate::trace::{Check, Shape, Trace, share};
@@ -28,21 +28,21 @@ pub unsafe trait Pointee {
     #[doc(hidden)]
     const HAS_VTABLE: bool = false;
 
-    /// Which bits of a pointer's word are the object's address.
+    /// Which bits of a pointer are the object's address.
     #[doc(hidden)]
-    const ADDRESS_MASK: usize = if Self::HAS_VTABLE { trait_object::ADDRESS_MASK } else { usize::MAX };
+    const ADDRESS_MASK: u64 = if Self::HAS_VTABLE { stored::ADDRESS_MASK } else { u64::MAX };
 
     /// The default is for trait objects, whose impls are in other crates and cannot name `Address`.
     ///
     /// # Safety
     ///
-    /// `word` is that of a valid `Gc<Self>`.
+    /// `word` and `vtable` are those of a valid `Gc<Self>`.
     #[doc(hidden)]
     #[inline(always)]
-    unsafe fn value(word: Address) -> *const Self {
+    unsafe fn value(word: Address, vtable: *const ()) -> *const Self {
         const { assert!(Self::HAS_VTABLE) }
         // SAFETY: the caller's promise.
-        unsafe { trait_object::value(word) }
+        unsafe { trait_object::value(word, vtable) }
     }
 }
 
@@ -60,7 +60,7 @@ unsafe impl<T: Trace> Pointee for T {
     const SHAPE: Option<Shape> = Some(Single::<T>::LAYOUT);
 
     #[inline(always)]
-    unsafe fn value(word: Address) -> *const Self {
+    unsafe fn value(word: Address, _vtable: *const ()) -> *const Self {
         Single::value(word)
     }
 }
@@ -71,7 +71,7 @@ unsafe impl<H: Trace, T: Trace> Pointee for HeaderSlice<H, T> {
     const SHAPE: Option<Shape> = Some(Array::<H, T, ()>::LAYOUT);
 
     #[inline(always)]
-    unsafe fn value(word: Address) -> *const Self {
+    unsafe fn value(word: Address, _vtable: *const ()) -> *const Self {
         // SAFETY: the caller's promise.
         unsafe { Array::<H, T, ()>::value(word) }
     }
@@ -83,9 +83,9 @@ unsafe impl<T: Trace> Pointee for [T] {
     const SHAPE: Option<Shape> = HeaderSlice::<(), T>::SHAPE;
 
     #[inline(always)]
-    unsafe fn value(word: Address) -> *const Self {
+    unsafe fn value(word: Address, vtable: *const ()) -> *const Self {
         // SAFETY: the caller's promise.
-        unsafe { &raw const (*HeaderSlice::<(), T>::value(word)).slice }
+        unsafe { &raw const (*HeaderSlice::<(), T>::value(word, vtable)).slice }
     }
 }
 
@@ -95,9 +95,9 @@ unsafe impl Pointee for str {
     const SHAPE: Option<Shape> = <[u8]>::SHAPE;
 
     #[inline(always)]
-    unsafe fn value(word: Address) -> *const Self {
+    unsafe fn value(word: Address, vtable: *const ()) -> *const Self {
         // SAFETY: the caller's promise.
-        unsafe { <[u8]>::value(word) as *const str }
+        unsafe { <[u8]>::value(word, vtable) as *const str }
     }
 }
 

@@ -1,17 +1,10 @@
-//! Pointers to trait objects, in one word like any other.
-//!
-//! ```text
-//! | name of the vtable:16 | address of the object:48 |
-//! ```
+//! Pointers to trait objects.
 
 use std::mem::transmute_copy;
 
 use super::{Gc, Pointee};
-use crate::object::registry;
-use crate::os::{ADDRESS_BITS, Address, WORD};
+use crate::os::{Address, WORD};
 use crate::trace::{In, share};
-
-pub(super) const ADDRESS_MASK: usize = (1 << ADDRESS_BITS) - 1;
 
 /// A `dyn` type that a [`Gc`] can point to. [`trait_object!`](crate::trait_object) implements it.
 ///
@@ -82,20 +75,18 @@ unsafe impl<D: ?Sized + TraitObject, T: ?Sized> Unsizes<T> for D {
 
 /// A `*const dyn Trait`. Rust does not promise this layout, so each coercion checks it.
 #[repr(C)]
-struct Wide {
-    data: *const (),
-    vtable: *const (),
+pub(super) struct Wide {
+    pub data: *const (),
+    pub vtable: *const (),
 }
 
 /// # Safety
 ///
-/// `word` is that of a valid `Gc<D>`, and `D` ends in a [`TraitObject`].
+/// `word` and `vtable` are those of a valid `Gc<D>`, and `D` ends in a [`TraitObject`].
 #[inline(always)]
-pub(super) unsafe fn value<D: ?Sized>(word: Address) -> *const D {
-    let body = word.with(word.get() & ADDRESS_MASK) + WORD;
-    let vtable = registry::lookup((word.get() >> ADDRESS_BITS) as u16);
+pub(super) unsafe fn value<D: ?Sized>(word: Address, vtable: *const ()) -> *const D {
     // SAFETY: the coercion took a `Wide` with this vtable apart.
-    unsafe { transmute_copy(&Wide { data: body.cast(), vtable }) }
+    unsafe { transmute_copy(&Wide { data: (word + WORD).cast(), vtable }) }
 }
 
 impl<'gc, D: ?Sized> Gc<'gc, D> {
@@ -118,11 +109,9 @@ impl<'gc, D: ?Sized> Gc<'gc, D> {
         // SAFETY: the sizes are equal, and any bits make a raw thin pointer.
         let Wide { data, vtable } = unsafe { transmute_copy(&pointer) };
         assert!(data == pointer.cast(), "this compiler lays out `dyn` pointers in an unknown way");
-        let object = Gc::object(source).address();
-        let name = usize::from(registry::intern(vtable));
         // SAFETY: only a sized value becomes a trait object, so the object is a `Single`. The vtable
         // serves every `'gc`, since `In` leaves no other lifetime for the impl to depend on.
-        unsafe { Self::from_word(object.with(name << ADDRESS_BITS | object.get())) }
+        unsafe { Self::with_vtable(Gc::word(source), vtable) }
     }
 }
 

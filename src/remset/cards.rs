@@ -7,7 +7,7 @@
 use std::ptr::NonNull;
 
 use crate::object::Object;
-use crate::os::{ADDRESS_BITS, Address, Span, WORD, prefetch};
+use crate::os::{ADDRESS_BITS, Address, Bits, Span, Tagged, WORD, prefetch};
 use crate::space::{CARD, LARGEST_SMALL_OBJECT, Region, State, card_index, word_bit, words_of};
 use crate::sync::AtomicU8;
 use crate::sync::Ordering::Relaxed;
@@ -158,19 +158,26 @@ impl Card {
 
 /// One change to a card: its address, the words in the top bits, and in bit 0 whether it was clean.
 #[derive(Clone, Copy)]
-struct CardWrite(Address);
+struct CardWrite(Bits);
+
+// SAFETY: it is an `Address` with tags.
+unsafe impl Send for CardWrite {}
+// SAFETY: as above.
+unsafe impl Sync for CardWrite {}
 
 impl CardWrite {
     fn card(self) -> Card {
-        Card(self.0.with(self.0.get() & ((1 << ADDRESS_BITS) - CARD)))
+        let card = self.0.map(|bits| bits & ((1 << ADDRESS_BITS) - CARD as u64)).pointer();
+        // SAFETY: without the tags, it is the card's address again.
+        Card(Address::new(unsafe { NonNull::new_unchecked(card) }))
     }
 
     fn words(self) -> u8 {
-        (self.0.get() >> ADDRESS_BITS) as u8
+        (self.0.number() >> ADDRESS_BITS) as u8
     }
 
     fn was_clean(self) -> bool {
-        self.0.get() & 1 != 0
+        self.0.number() & 1 != 0
     }
 }
 
@@ -208,7 +215,8 @@ impl CardLog {
         let (entry, seen) = (card.entry(), card.words());
         if words & !seen != 0 {
             entry.store(seen | words, Relaxed);
-            self.0.push(CardWrite(card.0 + (usize::from(words) << ADDRESS_BITS | usize::from(seen == 0))));
+            let tags = u64::from(words) << ADDRESS_BITS | u64::from(seen == 0);
+            self.0.push(CardWrite(card.0.bits().map(|bits| bits + tags)));
         }
     }
 }

@@ -26,7 +26,7 @@ fn dirty_words_lead_to_their_elements_by_the_list_or_by_the_table() {
 #[test]
 fn scanning_an_owner_again_replaces_its_cells() {
     let unit = |offset| Address::NOWHERE + offset;
-    let cell = |block: usize| (1 << 60) + block * 512;
+    let cell = |block: usize| usize::MAX - 0xF_FFFF + block * 512;
     let mut index = OutsideCells::default();
     for round in 0..100 {
         let mut seen = CellsSeen::default();

@@ -50,10 +50,11 @@ impl Budget {
         let bounds = [self.capacity().min(self.limit()), self.limit()];
         let mut bytes = 0;
         let advance = |used: usize| {
-            let bound = bounds.into_iter().find(|&bound| used + least <= bound)?;
+            let bound = bounds.into_iter().find(|&bound| used.saturating_add(least) <= bound)?;
             // A collection is due from there on, and would waste most of a whole buffer. So buffers start small
             // again, and grow with the overflow.
-            let gradual = least + (self.capacity() / 64).max(used.saturating_sub(self.capacity()));
+            let gradual =
+                least.saturating_add((self.capacity() / 64).max(used.saturating_sub(self.capacity())));
             bytes = wanted.min(bound - used).min(if bound == bounds[0] {
                 usize::MAX
             } else {

@@ -21,7 +21,7 @@ pub enum Slot {
     InUse,
     /// Free, and its pages may be resident.
     Warm,
-    /// Free, and not resident.
+    /// Free, not resident, and perhaps not committed.
     Cold,
 }
 
@@ -56,7 +56,7 @@ impl Chunk {
     /// With `huge_pages`, `count` is a multiple of [`GROUP`].
     pub fn map(count: usize, fill: Fill, huge_pages: bool) -> io::Result<Self> {
         let (alignment, records) = (if huge_pages { HUGE_PAGE } else { REGION }, count * size_of::<Record>());
-        let mapping = Mapping::new(records + alignment + count * REGION)?;
+        let mapping = Mapping::new(records + alignment + count * REGION, records)?;
         let regions = Span::at((mapping.span().start + records).align_up(alignment), count * REGION);
         if huge_pages {
             mapping.use_huge_pages(regions, true);
@@ -125,6 +125,10 @@ impl Chunk {
         (0..self.len() / size).map(move |group| group * size..(group + 1) * size)
     }
 
+    pub fn first_cold(&self) -> Option<Range<usize>> {
+        self.slots.iter().position(|&slot| slot == Slot::Cold).map(|index| index..index + 1)
+    }
+
     pub fn first_cold_huge_page(&self) -> Option<Range<usize>> {
         let may_have_one = self.pages != Pages::Small && self.count(Slot::Cold) >= GROUP;
         may_have_one.then(|| self.groups().find(|group| self.are_all(group.clone(), Slot::Cold)))?
@@ -137,9 +141,21 @@ impl Chunk {
         }
     }
 
-    /// Puts free slots in use, and returns their memory.
+    /// `slots`, and those that share a huge page with them.
+    fn around(&self, slots: Range<usize>) -> Range<usize> {
+        match self.pages {
+            Pages::Small => slots,
+            _ => slots.start / GROUP * GROUP..slots.end.next_multiple_of(GROUP),
+        }
+    }
+
+    pub fn commit(&self, slots: Range<usize>) -> io::Result<()> {
+        self.mapping.commit(self.span_of(self.around(slots)))
+    }
+
+    /// Puts free slots in use, and returns their memory. Those that were cold have been committed.
     pub fn take(&mut self, slots: Range<usize>) -> Span {
-        let around = slots.start / GROUP * GROUP..slots.end.next_multiple_of(GROUP);
+        let around = self.around(slots.clone());
         if self.pages == Pages::Broken && self.are_all(around.clone(), Slot::Cold) {
             // Regions are taken lowest first, so the heap has grown back over the gaps.
             self.set_pages(Pages::Huge);
@@ -191,9 +207,9 @@ impl Chunk {
             let slots = lowest..lowest + run.len();
             lowest = slots.end;
             if run[0] {
-                // SAFETY: the regions are free, and all zeros are the record of a free region.
+                // SAFETY: the regions are cold, and all zeros are the record of a free region.
                 unsafe {
-                    self.discard(self.span_of(slots.clone()));
+                    self.mapping.decommit(self.span_of(slots.clone()));
                     self.discard(self.records_of(slots));
                 }
             }

@@ -11,7 +11,7 @@ use super::{REGION, State};
 use crate::os::Address;
 
 /// So many that the low half of an address is the index, with no mask.
-const ENTRIES: usize = (1 << 32) / REGION;
+const ENTRIES: usize = 1 << (32 - REGION.ilog2());
 
 /// How many of an entry's regions are watched. A region is counted before any thread has a pointer that
 /// it matters for, and handing over the pointer orders the rest, so these are relaxed.

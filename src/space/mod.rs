@@ -32,7 +32,7 @@ pub(crate) use watch::{Dynamic, Watcher};
 pub(crate) use young::Young;
 
 use crate::config::Settings;
-use crate::os::Address;
+use crate::os::{Address, HAS_PAGING, HAS_THREADS};
 use crate::sync::AtomicUsize;
 use crate::sync::Ordering::Relaxed;
 
@@ -40,8 +40,10 @@ use crate::sync::Ordering::Relaxed;
 /// holds an Eden of several.
 pub(crate) const REGION: usize = 256 << 10;
 /// A larger object gets a run of regions to itself. So under a quarter of a region is ever left over for
-/// want of room for the next object.
-pub(crate) const LARGEST_SMALL_OBJECT: usize = REGION / 4;
+/// want of room for the next object. Without paging the unused end of a run costs as much as the rest, and
+/// half a region wastes the least either way. Helpers count on the quarter, but no such target has any.
+pub(crate) const LARGEST_SMALL_OBJECT: usize = if HAS_PAGING { REGION / 4 } else { REGION / 2 };
+const _: () = assert!(HAS_PAGING || !HAS_THREADS);
 /// One cache line, so that a dirty card costs about one miss.
 pub(crate) const CARD: usize = 64;
 const CARDS: usize = REGION / CARD;

@@ -138,7 +138,8 @@ impl Old {
         take: impl FnOnce() -> io::Result<Region>,
     ) -> Option<io::Result<Region>> {
         let regions = &mut *self.0.lock();
-        (regions.usage.footprint + size <= limit).then(|| take().inspect(|&region| regions.add(region)))
+        (regions.usage.footprint.saturating_add(size) <= limit)
+            .then(|| take().inspect(|&region| regions.add(region)))
     }
 
     /// A new region, for compaction to fill.

@@ -11,10 +11,12 @@ use super::region::Region;
 use super::table::State;
 use super::{CARD, LARGEST_SMALL_OBJECT, REGION, prefault};
 use crate::object::Alignment;
-use crate::os::{Address, HUGE_PAGE, Mapping, Span, sanitizer};
+use crate::os::{Address, HAS_PAGING, HUGE_PAGE, MAY_REFUSE_COMMIT, Span, check_room, sanitizer};
 
 /// The most regions in a chunk that is not for one object. It keeps the search for a free one short.
 const LARGEST_CHUNK: usize = 1024;
+/// A new chunk is this many times smaller than the heap. Without paging, its unused regions are not free of cost.
+const GROWTH_DIVISOR: usize = if HAS_PAGING { 2 } else { 8 };
 /// A heap of this many regions that runs out of resident ones is likely to go on growing.
 const PREFAULT_FROM: usize = 2 * GROUP;
 /// How many free regions such a heap likes to have resident: enough for the promotion of one pause.
@@ -118,8 +120,15 @@ impl Pool {
         let found = favourite.or_else(|| is_single.then(|| chunks.instead_of_a_huge_fault())?);
         let (at, slots) = match found.or_else(|| chunks.find(count, fill)) {
             Some(found) => found,
-            None => (chunks.with_any_room(|chunks| chunks.grow(count, fill))?, 0..count),
+            None => {
+                // Without paging, an empty chunk that is too small costs as much as a full one.
+                if !HAS_PAGING {
+                    chunks.unmap_empty_chunks(0);
+                }
+                (chunks.with_any_room(|chunks| chunks.grow(count, fill))?, 0..count)
+            }
         };
+        chunks.commit(at, slots.clone())?;
         chunks.taken_lately[fill as usize] += count;
         let run = chunks.list[at].take(slots);
         chunks.in_use += count;
@@ -186,10 +195,14 @@ impl Pool {
         // The caller may not have counted a header.
         let (count, fill) = run_for(bytes + CARD);
         self.promise(|chunks| {
-            if bytes + CARD > LARGEST_SMALL_OBJECT && chunks.find(count, fill).is_none() {
-                chunks.grow(count, fill)?;
+            if bytes + CARD > LARGEST_SMALL_OBJECT {
+                let (at, slots) = match chunks.find(count, fill) {
+                    Some(found) => found,
+                    None => (chunks.grow(count, fill)?, 0..count),
+                };
+                chunks.commit_ahead(at, slots)?;
             }
-            chunks.map_free_regions(count + count / 3 + 1)
+            chunks.map_free_regions(count + count / (REGION / LARGEST_SMALL_OBJECT - 1) + 1)
         })
     }
 
@@ -224,7 +237,8 @@ impl Pool {
     /// Returns false if there is none. Meanwhile it counts as in use, so it cannot be discarded halfway.
     pub(super) fn prefault_next(&self, touch: impl Fn(Span)) -> bool {
         let mut chunks = self.chunks.lock();
-        let Some((at, slots)) = chunks.next_to_prefault() else {
+        let next = chunks.next_to_prefault().filter(|(at, slots)| chunks.commit(*at, slots.clone()).is_ok());
+        let Some((at, slots)) = next else {
             chunks.is_prefaulting = false;
             return false;
         };
@@ -239,9 +253,15 @@ impl Pool {
 }
 
 /// The number and kind of regions for a large object. From one huge page up, the unused end of the run is
-/// under an eighth of it.
+/// under an eighth of it. Without paging the kinds do not differ, and sharing chunks wastes less.
 fn run_for(size: usize) -> (usize, Fill) {
-    (size.div_ceil(REGION), if size >= HUGE_PAGE { Fill::Dense } else { Fill::Sparse })
+    (size.div_ceil(REGION), if size >= HUGE_PAGE || !HAS_PAGING { Fill::Dense } else { Fill::Sparse })
+}
+
+/// What a heap of so many regions leaves of the system's memory. That is for the lists that a pause keeps, whose
+/// allocation cannot fail without aborting the process: an eighth of the heap is a pointer for each cache line.
+fn headroom(regions: usize) -> usize {
+    (4 << 20) + regions * (REGION / 8)
 }
 
 impl Chunks {
@@ -255,6 +275,10 @@ impl Chunks {
 
     fn free(&self, fill: Fill) -> usize {
         self.of(fill).map(|(_, chunk)| chunk.len() - chunk.count(Slot::InUse)).sum()
+    }
+
+    fn warm(&self) -> usize {
+        self.of(Fill::Dense).map(|(_, chunk)| chunk.count(Slot::Warm)).sum()
     }
 
     fn resident(&self) -> usize {
@@ -292,6 +316,31 @@ impl Chunks {
         while let Some(missing @ 1..) = count.checked_sub(self.free(Fill::Dense)) {
             self.grow(missing.min(LARGEST_CHUNK), Fill::Dense)?;
         }
+        while MAY_REFUSE_COMMIT && self.warm() < count {
+            let cold = self.of(Fill::Dense).find_map(|(at, chunk)| Some((at, chunk.first_cold()?)));
+            let (at, slots) = cold.expect("enough are free");
+            self.commit_ahead(at, slots)?;
+        }
+        Ok(())
+    }
+
+    /// Makes free slots ready to be taken.
+    fn commit(&self, at: usize, slots: Range<usize>) -> io::Result<()> {
+        if self.list[at].are_all(slots.clone(), Slot::Warm) {
+            return Ok(());
+        }
+        if MAY_REFUSE_COMMIT && self.mapped() > GROUP {
+            check_room(headroom(self.resident()) + slots.len() * REGION)?;
+        }
+        self.list[at].commit(slots)
+    }
+
+    /// Makes sure that taking free slots will not fail. Being warm, they are taken first.
+    fn commit_ahead(&mut self, at: usize, slots: Range<usize>) -> io::Result<()> {
+        if MAY_REFUSE_COMMIT {
+            self.commit(at, slots.clone())?;
+            self.list[at].set(slots, Slot::Warm);
+        }
         Ok(())
     }
 
@@ -305,21 +354,21 @@ impl Chunks {
             None if mapped + least <= GROUP => {
                 Chunk::map(least.max(mapped.min(GROUP - mapped)), fill, false)?
             }
-            None => self.map_with_headroom(least, (mapped / 2).min(LARGEST_CHUNK), fill)?,
+            None => {
+                self.map_with_headroom(least, (mapped / GROWTH_DIVISOR).clamp(GROUP, LARGEST_CHUNK), fill)?
+            }
         };
         self.list.push(chunk);
         Ok(self.list.len() - 1)
     }
 
-    /// Maps `wanted` regions, or as few as `least`, but only if the system would allow some more. That is
-    /// for the lists that a pause keeps, whose allocation cannot fail without aborting the process: an
-    /// eighth of the heap is a pointer for each cache line.
+    /// Maps `wanted` regions, or as few as `least`, but only if the system would allow its [`headroom`] more.
     fn map_with_headroom(&mut self, least: usize, mut wanted: usize, fill: Fill) -> io::Result<Chunk> {
-        let huge_pages = fill == Fill::Dense && self.paging != Paging::Small;
+        let huge_pages = HAS_PAGING && fill == Fill::Dense && self.paging != Paging::Small;
         loop {
-            let count = wanted.max(least).next_multiple_of(GROUP);
-            let headroom = Mapping::new((4 << 20) + (self.mapped() + count) * REGION / 8);
-            match headroom.and_then(|_held| Chunk::map(count, fill, huge_pages)) {
+            let count = wanted.max(least).next_multiple_of(if HAS_PAGING { GROUP } else { 1 });
+            let chunk = Chunk::map(count, fill, huge_pages);
+            match chunk.and_then(|chunk| check_room(headroom(self.mapped() + count)).map(|()| chunk)) {
                 Err(_) if wanted > least => wanted /= 2,
                 result => return result,
             }
@@ -344,12 +393,12 @@ impl Chunks {
     }
 
     fn wants_prefault(&self) -> bool {
-        let warm = || self.of(Fill::Dense).map(|(_, chunk)| chunk.count(Slot::Warm)).sum::<usize>();
         let Residency { planned, most, .. } = self.residency;
         // Pages that the heap will never need would only add to its peak.
-        let most = if self.in_use * REGION > planned + HUGE_PAGE { most } else { most.min(planned) };
+        let most =
+            if self.in_use * REGION > planned.saturating_add(HUGE_PAGE) { most } else { most.min(planned) };
         self.prefaults_at(self.in_use)
-            && warm() + GROUP <= PREFAULT_AHEAD
+            && self.warm() + GROUP <= PREFAULT_AHEAD
             && (self.resident() + GROUP) * REGION <= most
     }
 
@@ -368,7 +417,7 @@ impl Chunks {
         let (wanted, most) = (self.residency.wanted / REGION, self.residency.most / REGION);
         // What was faulted in ahead of need is spared, or it would only be faulted in again.
         let keep = (wanted + PREFAULT_AHEAD).min(most).max(self.in_use);
-        if self.resident() >= keep + GROUP {
+        if self.resident() >= keep + GROUP && !(MAY_REFUSE_COMMIT && self.is_promised) {
             // From the back, and first of the kind that the program may have stopped using.
             let mut order: Vec<_> = (0..self.list.len()).rev().collect();
             order.sort_by_key(|&at| self.taken_lately[self.list[at].fill as usize]);

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use super::Pool;
 use crate::background::PAGER;
-use crate::os::{Span, page_size, sanitizer};
+use crate::os::{HAS_THREADS, Span, page_size, sanitizer};
 
 /// Returns false if there is no thread for it. Whoever touches the pages then takes the faults.
 pub(super) fn request(pool: &Arc<Pool>) -> bool {
     let pool = Arc::downgrade(pool);
-    PAGER.hand_over(move || while pool.upgrade().is_some_and(|pool| pool.prefault_next(touch)) {})
+    HAS_THREADS
+        && PAGER.hand_over(move || while pool.upgrade().is_some_and(|pool| pool.prefault_next(touch)) {})
 }
 
 fn touch(span: Span) {

@@ -12,11 +12,11 @@ use std::sync::atomic::{AtomicPtr, AtomicU8};
 use super::region::Record;
 use super::{REGION, filter};
 use crate::object::Object;
-use crate::os::{ADDRESS_BITS, Address};
+use crate::os::{ADDRESS_BITS, Address, capped};
 
 const LEAF_BITS: u32 = 32;
-const LEAVES: usize = 1 << (ADDRESS_BITS - LEAF_BITS);
-const REGIONS_PER_LEAF: usize = (1 << LEAF_BITS) / REGION;
+const LEAVES: usize = root_index(capped((1 << ADDRESS_BITS) - 1)) + 1;
+const REGIONS_PER_LEAF: usize = 1 << (LEAF_BITS - REGION.ilog2());
 
 /// An entry changes only while no other thread has an object in its region, or between the workers of one
 /// pause. Handing over the object or the work orders the rest, so entries are read and written relaxed.
@@ -27,6 +27,12 @@ struct Leaf {
 }
 
 static ROOT: [AtomicPtr<Leaf>; LEAVES] = [const { AtomicPtr::new(ptr::null_mut()) }; LEAVES];
+
+/// Always zero on a 32-bit target.
+#[inline(always)]
+const fn root_index(position: usize) -> usize {
+    (position as u64 >> LEAF_BITS) as usize
+}
 
 #[inline(always)]
 fn index(position: usize) -> usize {
@@ -40,12 +46,12 @@ fn index(position: usize) -> usize {
 unsafe fn leaf(inside: Address) -> &'static Leaf {
     // SAFETY: the entry was set before this thread learnt of the region, and is never written again. A
     // plain read lets the compiler share it between lookups.
-    unsafe { &**ROOT[(inside.get() >> LEAF_BITS) % LEAVES].as_ptr() }
+    unsafe { &**ROOT[root_index(inside.get()) % LEAVES].as_ptr() }
 }
 
 /// Enters the record of the region at `start`. Returns false if there is no memory for the table.
 pub(super) fn register(start: Address, record: NonNull<Record>) -> bool {
-    let entry = &ROOT[start.get() >> LEAF_BITS];
+    let entry = &ROOT[root_index(start.get())];
     if entry.load(Acquire).is_null() {
         // SAFETY: a leaf is not empty, all zeros are one, and a leaf that lost the race was never shared.
         unsafe {
@@ -100,7 +106,7 @@ impl State {
     #[inline(always)]
     pub fn at(position: usize) -> Self {
         // Acquire: pairs with `register`, which another heap may have called.
-        let leaf = ROOT.get(position >> LEAF_BITS).map_or(ptr::null_mut(), |leaf| leaf.load(Acquire));
+        let leaf = ROOT.get(root_index(position)).map_or(ptr::null_mut(), |leaf| leaf.load(Acquire));
         // SAFETY: leaves are never freed.
         unsafe { leaf.as_ref() }.map_or(Self::NONE, |leaf| Self(leaf.states[index(position)].load(Relaxed)))
     }

@@ -28,9 +28,13 @@ fn any_address_has_a_state() {
     for position in [run.start.get(), run.end.get() - 1] {
         assert_eq!(State::at(position), State::OLD | State::LARGE);
     }
-    for position in
-        [0, usize::MAX, run.start.get() | 1 << 48, (&raw const pool).addr(), (&raw const *boxed).addr()]
-    {
+    for position in [
+        0,
+        usize::MAX,
+        crate::os::capped(run.start.get() as u64 | 1 << 48),
+        (&raw const pool).addr(),
+        (&raw const *boxed).addr(),
+    ] {
         assert!(State::at(position).is_outside_heap(), "{position:x}");
     }
 }
@@ -53,6 +57,7 @@ fn address_space_and_residency_follow_use() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs paging")]
 fn a_huge_page_that_is_partly_in_use_is_broken_only_to_gain_much() {
     let pool = pool();
     let regions = take(&pool, 1024);
@@ -150,4 +155,30 @@ fn what_is_handed_out_during_a_marking_is_marked_unless_it_is_given_back() {
     old.begin_pause(&pool);
     old.give_back(Span { start: hole.start + 200, end: hole.end });
     assert_eq!((region.marked_bytes(), old.usage().used, old.usage().free), (200, 200, REGION - 256));
+}
+
+#[test]
+#[cfg(windows)]
+fn only_the_regions_that_are_wanted_or_promised_are_charged() {
+    use windows_sys::Win32::System::Memory::{MEM_COMMIT, MEMORY_BASIC_INFORMATION, VirtualQuery};
+
+    let is_committed = |start: &&Address| {
+        let mut found = MEMORY_BASIC_INFORMATION::default();
+        // SAFETY: any address may be asked about, and `found` is writable and of that size.
+        unsafe { VirtualQuery(start.cast(), &mut found, size_of_val(&found)) };
+        found.State == MEM_COMMIT
+    };
+    let pool = pool();
+    let regions = take(&pool, 1024);
+    let starts = Vec::from_iter(regions.iter().map(|region| region.start()));
+    let committed = || starts.iter().filter(is_committed).count();
+    assert_eq!(committed(), 1024);
+
+    // Some region of each chunk stays in use, so that none can be unmapped.
+    free(&pool, regions.iter().copied().enumerate().filter(|(index, _)| index % 8 != 0).map(|(_, it)| it));
+    pool.trim(usize::MAX);
+    assert!((128..160).contains(&committed()), "{}", committed());
+    pool.promise_regions(400).unwrap();
+    pool.trim(usize::MAX);
+    assert!(committed() >= 128 + 400, "{}", committed());
 }

@@ -6,7 +6,7 @@ use crate::error::OutOfMemory;
 use crate::heap::Placement;
 use crate::mutator::Mutator;
 use crate::object::{Body, Ephemeron, EphemeronFields, Inbox, Object, Single};
-use crate::os::Address;
+use crate::os::{Address, Tagged};
 use crate::ptr::{Gc, Pointee};
 use crate::trace::{Trace, Visitor};
 
@@ -29,12 +29,12 @@ impl<'gc> Edge<'gc> {
         inbox: Option<Gc<'gc, Inbox>>,
         ticket: u64,
     ) -> Result<Self, OutOfMemory> {
-        const { assert!(K::ADDRESS_MASK.rotate_right(1) as u64 & TICKET == TICKET) }
+        const { assert!(K::ADDRESS_MASK.rotate_right(1) & TICKET == TICKET) }
         let fields = EphemeronFields {
             key: Some(Gc::object(key).address()),
             value: value.map(Object::address),
             inbox: inbox.map(Gc::word),
-            token: (Gc::word(key).get() & !K::ADDRESS_MASK).rotate_right(1) as u64 | ticket & TICKET,
+            token: (Gc::bits(key).number() & !K::ADDRESS_MASK).rotate_right(1) | ticket & TICKET,
         };
         // SAFETY: an ephemeron is laid out as a `Single`, and every object this thread has is in `m`'s heap.
         let ephemeron = unsafe {
@@ -82,7 +82,7 @@ impl<'gc> Edge<'gc> {
         let (key, token) = (self.live_key(), self.fields().token);
         // SAFETY: a key that is not cleared is alive and up to date, and this restores its tag.
         key.map(|key| unsafe {
-            Gc::from_word(key.with(key.get() | token.rotate_left(1) as usize & !K::ADDRESS_MASK))
+            Gc::from_bits(key.bits().map(|bits| bits | token.rotate_left(1) & !K::ADDRESS_MASK))
         })
     }
 

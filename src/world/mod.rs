@@ -26,12 +26,13 @@ mod roster;
 use std::cell::UnsafeCell;
 use std::panic::Location;
 use std::sync::atomic::AtomicPtr;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
 pub(crate) use self::roster::Recall;
 use self::roster::{Id, Roster};
+use crate::os::Instant;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::checked::AtomicU8;
 use crate::sync::{Arc, Condvar, Mutex, spin_until};
@@ -276,7 +277,9 @@ impl<T> World<T> {
         if !roster.late.is_empty() && !patience.for_the_late.is_zero() {
             let deadline = Instant::now() + patience.for_the_late;
             roster.patient += 1;
-            while !roster.late.is_empty() && !self.arrived.wait_until(&mut roster, deadline).timed_out() {}
+            while !roster.late.is_empty()
+                && !self.arrived.wait_for(&mut roster, deadline - Instant::now()).timed_out()
+            {}
             roster.patient -= 1;
         }
         while roster.is_stopping {
@@ -306,7 +309,7 @@ impl<T> World<T> {
         if !spin_until(SPIN.min(patience.for_the_stop), &mut check) {
             let deadline = started + patience.for_the_stop;
             let mut roster = self.roster.lock();
-            while !check() && !self.arrived.wait_until(&mut roster, deadline).timed_out() {}
+            while !check() && !self.arrived.wait_for(&mut roster, deadline - Instant::now()).timed_out() {}
             // Under the lock, so that each thread that is listed as late will find itself on the list.
             running.retain(|member| member.is_running());
             if !running.is_empty() {

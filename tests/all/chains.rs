@@ -80,6 +80,10 @@ impl<'gc> Rest<'gc> {
 }
 
 fn on_a_small_stack(test: impl FnOnce() + Send + 'static) {
+    if cfg!(target_family = "wasm") {
+        // Its one stack is of a mebibyte.
+        return test();
+    }
     thread::Builder::new().stack_size(STACK).spawn(test).unwrap().join().unwrap();
 }
 

@@ -80,6 +80,7 @@ fn garbage_that_panics(m: &Mutator, drops: &Drops) -> usize {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn panicking_destructors_lose_no_others_and_leave_the_heap_usable() {
     for collect in [Mutator::collect_minor, Mutator::collect_full] {
         with_each_heap(|heap| {
@@ -100,6 +101,7 @@ fn panicking_destructors_lose_no_others_and_leave_the_heap_usable() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn panicking_destructors_lose_no_others_when_the_heap_is_dropped() {
     let (heap, drops) = (heap_with(""), Drops::default());
     let total = heap.enter(|m| garbage_that_panics(m, &drops));
@@ -108,6 +110,7 @@ fn panicking_destructors_lose_no_others_when_the_heap_is_dropped() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn a_destructor_can_enter_allocate_and_collect() {
     with_each_heap(|heap| {
         let drops = Drops::default();
@@ -146,6 +149,7 @@ fn a_destructor_can_drop_a_global_or_a_whole_heap() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn a_destructor_that_blocks_does_not_hold_up_other_threads() {
     with_each_heap(|heap| {
         let ((started, has_started), (finish, may_finish)) = (mpsc::channel(), mpsc::channel());
@@ -169,6 +173,7 @@ fn a_destructor_that_blocks_does_not_hold_up_other_threads() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn a_chain_of_destructors_that_each_collect_takes_bounded_stack() {
     const LENGTH: usize = 20_000;
     fn doom_next(heap: Heap, drops: Drops) {

@@ -72,8 +72,9 @@ fn the_pause_goal_decides_how_many_regions_go_at_once() {
 }
 
 #[test]
+#[cfg_attr(target_os = "unknown", ignore = "needs files or a clock")]
 fn the_log_shows_each_step_and_what_was_evacuated() {
-    let directory = tempfile::tempdir().unwrap();
+    let directory = crate::fixtures::scratch();
     let path = directory.path().join("gc.log");
     let pauses = pauses_that_compact(&format!("-Xlog:gc*:file=\"{}\"", path.display()), &[1, 1]);
     let log = fs::read_to_string(path).unwrap();

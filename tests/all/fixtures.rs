@@ -3,7 +3,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use tenure::{Gc, GcCell, Heap, HeapConfig, Mutator, Share, Trace};
+use tenure::{Gc, GcCell, Heap, Mutator, Share, Trace};
+
+pub use crate::load::heap as heap_with;
 
 const MODES: [&str; 7] = [
     "",
@@ -14,10 +16,6 @@ const MODES: [&str; 7] = [
     "-XX:+UseConcMarkSweepGC -XX:+ScavengeALot -XX:MaxTenuringThreshold=1 -XX:+VerifyAfterGC",
     "-XX:+UseG1GC -XX:+ScavengeALot -XX:MaxTenuringThreshold=1 -XX:G1HeapWastePercent=0 -XX:+VerifyAfterGC",
 ];
-
-pub fn heap_with(flags: &str) -> Heap {
-    Heap::new(HeapConfig::builder().flags(flags).build().unwrap()).unwrap()
-}
 
 /// Runs `test` on a default heap, a tiny one, one for each kind of stress and one for each collector.
 pub fn with_each_heap(test: impl Fn(Heap)) {
@@ -58,6 +56,11 @@ pub fn after_each_move(m: &mut Mutator, mut check: impl FnMut(&Mutator)) {
 
 pub fn move_everything(m: &mut Mutator) {
     after_each_move(m, |_| {});
+}
+
+/// WASI names no folder for temporary files.
+pub fn scratch() -> tempfile::TempDir {
+    if cfg!(target_os = "wasi") { tempfile::tempdir_in("/tmp") } else { tempfile::tempdir() }.unwrap()
 }
 
 pub fn address_of<T: ?Sized>(value: &T) -> usize {

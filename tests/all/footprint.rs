@@ -8,7 +8,7 @@ use tenure::{Gc, GcVec, Heap, HeapConfig, HeapError};
 
 use crate::fixtures::{Drops, make_old};
 use crate::load::{COLLECTORS, EAGER, KIB, MIB, churn, filler, finish_cycles, heap, keep, try_keep};
-use crate::process::{alone, peak_resident, resident, status_bytes};
+use crate::process::{alone, page_size, peak_resident, resident, status_bytes};
 use crate::ring::{LARGEST_ENTRY, Ring};
 
 /// The side tables are under 7%, and each of four spaces may end in a huge page.
@@ -196,7 +196,7 @@ fn default_heaps_take_address_space_only_as_they_use_it() {
 fn a_thousand_small_heaps_coexist() {
     alone("true", || {
         let before = resident();
-        let heaps: Vec<_> = (0..1000).map(|_| heap("-Xmx8g")).collect();
+        let heaps: Vec<_> = (0..1000).map(|_| heap("-Xmx2g")).collect();
         assert!(resident() - before < 1000 * 32 * KIB, "{} KiB each", (resident() - before) / 1000 / KIB);
         let roots: Vec<_> =
             heaps.iter().zip(0..).map(|(heap, n)| heap.enter(|m| m.root(Gc::new(m, n)))).collect();
@@ -207,7 +207,12 @@ fn a_thousand_small_heaps_coexist() {
                 assert_eq!(*root.get(m), n);
             });
         }
-        assert!(resident() - before < 1000 * 256 * KIB, "{} KiB each", (resident() - before) / 1000 / KIB);
+        // Each touches a page of two or three regions, and of their records.
+        assert!(
+            resident() - before < 1000 * (256 * KIB).max(8 * page_size()),
+            "{} KiB each",
+            (resident() - before) / 1000 / KIB
+        );
     });
 }
 

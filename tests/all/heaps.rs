@@ -23,6 +23,7 @@ fn many_heaps_collect_independently() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_root_refuses_the_mutator_of_another_heap() {
     let home = heap_with("");
     let (mut root, global) = home.enter(|m| (m.root(Gc::new(m, 1_u8)), m.global(Gc::new(m, 2_u8))));
@@ -42,6 +43,7 @@ fn a_root_refuses_the_mutator_of_another_heap() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_root_of_a_dropped_heap_is_refused_by_its_successors() {
     let (root, global) = heap_with("").enter(|m| (m.root(Gc::new(m, 1_u8)), m.global(Gc::new(m, 2_u8))));
     for _ in 0..10 {
@@ -53,6 +55,7 @@ fn a_root_of_a_dropped_heap_is_refused_by_its_successors() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn entering_a_second_heap_is_refused_and_does_no_harm() {
     let (heap, other) = (heap_with(""), heap_with(""));
     heap.enter(|m| {

@@ -18,7 +18,8 @@ fn unmoved_by(m: &mut Mutator, blocks: &Blocks, collect: fn(&mut Mutator)) -> us
 #[test]
 fn large_objects_never_move() {
     in_each_heap(|m| {
-        for size in [64 * KIB + 8, 256 * KIB, 3 * MIB] {
+        let largest_small = if cfg!(target_family = "wasm") { 128 * KIB } else { 64 * KIB };
+        for size in [largest_small + 8, 256 * KIB, 3 * MIB] {
             let mut blocks = m.root((0..4).map(|_| Gc::from_str(m, &filler(size))).collect::<Vec<_>>());
             // This leaves gaps that sliding would close.
             blocks.borrow_mut(m).drain(..2);

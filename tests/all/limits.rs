@@ -54,6 +54,7 @@ fn live_data_may_fill_the_maximum_and_the_heap_recovers_beyond_it() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn running_out_is_a_panic_that_can_be_caught() {
     let heap = heap("-Xmx4m");
     let panic = catch_unwind(|| {
@@ -108,6 +109,7 @@ fn a_request_beyond_the_allowance_that_needs_a_collection_points_to_reserve() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn a_thread_that_never_reaches_a_safepoint_gets_its_allowance_and_no_more() {
     let heap = heap("-Xmx16m -Xmn5m -XX:OverflowAllowance=8m");
     let greedy = move || {
@@ -125,6 +127,7 @@ fn a_thread_that_never_reaches_a_safepoint_gets_its_allowance_and_no_more() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn the_error_names_the_stuck_thread_and_not_its_victim() {
     let heap = &heap("-Xmx8m -XX:SafepointTimeoutDelay=0.2");
     let ((entered, has_entered), (release, is_released)) = (mpsc::channel(), mpsc::channel::<()>());
@@ -182,7 +185,7 @@ fn what_reserve_promises_can_be_allocated_in_any_shape() {
             let mut index = 0..;
             blocks.borrow_mut(m).retain(|_| index.next().unwrap() % 10 == 0);
             while m.collect_for(Duration::from_secs(1)) {}
-            for size in [20 * MIB, 100 * KIB, 40 * KIB, 64] {
+            for size in [20 * MIB, 100 * KIB, 60 * KIB, 40 * KIB, 64] {
                 m.reserve(20 * MIB).unwrap();
                 let text = filler(size);
                 (0..20 * MIB / size).for_each(|_| _ = Gc::from_str(m, &text));
@@ -210,6 +213,7 @@ fn reserve_collects_only_if_it_must_and_refuses_what_cannot_fit() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn passing_the_stack_size_is_an_error_that_leaves_the_roots_intact() {
     let heap = heap("-Xmx8m -Xss100k");
     heap.enter(|m| {

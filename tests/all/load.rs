@@ -18,8 +18,13 @@ pub const EAGER: [&str; 2] = [
 
 pub type Blocks = Root<Vec<Gc<'static, str>>>;
 
+/// WebAssembly refuses the flags that ask for helper threads, so there the same test runs without them.
 pub fn heap(flags: &str) -> Heap {
-    Heap::new(flags.parse().unwrap()).unwrap()
+    let needs_threads = |flag: &str| {
+        ["+UseParallelGC", "+UseParNewGC", "ParallelGCThreads"].iter().any(|name| flag.contains(name))
+    };
+    let usable = flags.split(' ').filter(|flag| !(cfg!(target_family = "wasm") && needs_threads(flag)));
+    Heap::new(Vec::from_iter(usable).join(" ").parse().unwrap()).unwrap()
 }
 
 /// Text that makes an object of exactly `size` bytes, with its header and length.

@@ -34,6 +34,7 @@ mod serialize;
 mod slices;
 mod small_heaps;
 mod steady;
+#[cfg(not(target_family = "wasm"))]
 mod threads;
 mod unseen;
 mod warnings;

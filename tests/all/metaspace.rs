@@ -35,6 +35,7 @@ fn constants_stay_in_place_without_a_root() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn handles_live_in_shared_objects_and_as_map_keys() {
     #[derive(Trace, Share)]
     struct Class {
@@ -52,6 +53,7 @@ fn handles_live_in_shared_objects_and_as_map_keys() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn threads_get_one_symbol_for_each_text() {
     let heap = heap("-Xmx8m");
     let texts: Vec<_> = (0..2000).map(|number| format!("é{number}")).chain([String::new()]).collect();
@@ -66,6 +68,7 @@ fn threads_get_one_symbol_for_each_text() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_handle_is_refused_by_any_other_heap() {
     let (constant, symbol) = heap("-Xmx8m").enter(|m| (m.constant(1), m.intern("a")));
     let next = heap("-Xmx8m");
@@ -108,6 +111,7 @@ fn the_destructor_of_a_refused_constant_may_use_the_metaspace() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn constants_drop_once_with_the_heap_even_if_some_panic() {
     let (heap, drops) = (heap("-Xmx8m"), Arc::new(AtomicUsize::new(0)));
     heap.enter(|m| {

@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use tenure::{Gc, GcRefCell, Mutator, Trace, safepoint};
 
 #[test]
-fn pointers_and_their_options_are_one_word() {
+fn pointers_and_their_options_are_one_word_or_eight_bytes() {
     let sizes = [size_of::<Option<Gc<u8>>>(), size_of::<Option<Gc<str>>>(), size_of::<Option<Gc<[u8]>>>()];
-    assert_eq!(sizes, [size_of::<usize>(); 3]);
+    assert_eq!(sizes, [size_of::<usize>(), 8, 8]);
 }
 
 #[test]
@@ -126,6 +126,7 @@ fn strings_of_every_length_keep_their_bytes() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_panic_while_an_array_is_filled_drops_what_was_made_and_leaves_the_heap_usable() {
     for length in [10, 100_000] {
         with_each_heap(|heap| {
@@ -158,9 +159,10 @@ fn arrays_can_be_allocated_while_an_array_is_filled() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_length_whose_size_overflows_is_a_recoverable_error() {
     in_each_heap(|m| {
-        for length in [usize::MAX, usize::MAX / 8 + 1, usize::MAX / 8, 1 << 50] {
+        for length in [usize::MAX, usize::MAX / 8 + 1, usize::MAX / 8, usize::MAX >> 8] {
             panic_message(|| Gc::from_fn(m, length, |_| 0_u64));
             panic_message(|| Gc::from_fn(m, length, |_| 0_u128));
         }
@@ -262,6 +264,7 @@ fn bytes_that_promoted_objects_own_make_a_full_collection_due() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn a_short_object_may_be_aligned_across_two_regions() {
     #[derive(Trace)]
     #[repr(align(262144))]

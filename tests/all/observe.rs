@@ -4,7 +4,9 @@ use std::path::Path;
 use std::{fs, io, thread};
 
 use serde_json::Value;
-use tenure::{Gc, GcRefCell, Heap, OutOfMemoryKind, Trace};
+use tenure::{Gc, GcRefCell, OutOfMemoryKind, Trace};
+
+use crate::load::heap as new_heap;
 
 #[derive(Trace)]
 struct Node<'gc> {
@@ -17,10 +19,6 @@ const ROOT_SIZE: usize = 2 * size_of::<usize>() + 24;
 
 fn list(m: &tenure::Mutator, length: usize, payload: usize) -> Option<Gc<'_, Node<'_>>> {
     (0..length).fold(None, |next, _| Some(Gc::new(m, Node { next, payload: vec![0; payload] })))
-}
-
-fn new_heap(flags: &str) -> Heap {
-    Heap::new(flags.parse().unwrap()).unwrap()
 }
 
 /// Each node's name, size, and the positions of the nodes that it points to.
@@ -60,8 +58,9 @@ fn stats_follow_allocation_and_promotion() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn every_collection_of_every_thread_is_logged_once() {
-    let directory = tempfile::tempdir().unwrap();
+    let directory = crate::fixtures::scratch();
     let path = directory.path().join("gc.log");
     let heap = new_heap(&format!("-Xlog:gc:file=\"{}\":none", path.display()));
     thread::scope(|scope| {
@@ -77,8 +76,9 @@ fn every_collection_of_every_thread_is_logged_once() {
 }
 
 #[test]
+#[cfg_attr(target_os = "unknown", ignore = "needs files or a clock")]
 fn a_log_that_cannot_be_written_does_not_stop_the_program() {
-    let directory = tempfile::tempdir().unwrap();
+    let directory = crate::fixtures::scratch();
     let full_disk = cfg!(target_os = "linux").then(|| "/dev/full".into());
     for path in [directory.path().join("missing/gc.log")].into_iter().chain(full_disk) {
         let heap = new_heap(&format!("-Xlog:gc*:file=\"{}\"", path.display()));
@@ -115,8 +115,9 @@ fn a_histogram_counts_what_is_alive_largest_first() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn a_dump_has_the_graph_under_its_threads_and_names_stay_text() {
-    let directory = tempfile::tempdir().unwrap();
+    let directory = crate::fixtures::scratch();
     let (heap, path) = (new_heap(""), directory.path().join("a.heapsnapshot"));
     let name = "\"]}\\\n\u{1b}<é😀>";
     let _global = heap.enter(|m| m.global(Gc::new(m, 7_u64)));
@@ -151,8 +152,9 @@ enum Shape<'gc> {
 }
 
 #[test]
+#[cfg_attr(target_os = "unknown", ignore = "needs files or a clock")]
 fn a_dump_names_fields_and_variants_and_groups_roots_by_type() {
-    let directory = tempfile::tempdir().unwrap();
+    let directory = crate::fixtures::scratch();
     let path = directory.path().join("a.heapsnapshot");
     new_heap("").enter(|m| {
         let byte = Gc::new(m, 0_u8);
@@ -188,8 +190,9 @@ fn a_cell_is_named_as_it_is_written() {
 }
 
 #[test]
+#[cfg_attr(target_os = "unknown", ignore = "needs files or a clock")]
 fn a_dump_overwrites_nothing_and_its_errors_name_the_file() {
-    let directory = tempfile::tempdir().unwrap();
+    let directory = crate::fixtures::scratch();
     let (heap, path) = (new_heap(""), directory.path().join("precious"));
     fs::write(&path, "data").unwrap();
     assert_eq!(heap.dump(&path).unwrap_err().kind(), io::ErrorKind::AlreadyExists);
@@ -218,15 +221,17 @@ fn run_out_of_memory_twice(dump_path: &Path) {
 }
 
 #[test]
+#[cfg_attr(target_os = "unknown", ignore = "needs files or a clock")]
 fn each_heaps_first_out_of_memory_is_dumped_with_its_roots() {
-    let directory = tempfile::tempdir().unwrap();
+    let directory = crate::fixtures::scratch();
     run_out_of_memory_twice(directory.path());
     run_out_of_memory_twice(directory.path());
     assert_eq!(fs::read_dir(&directory).unwrap().count(), 2);
     for suffix in ["", ".2"] {
-        let nodes = read_dump(
-            &directory.path().join(format!("tenure_pid{}{suffix}.heapsnapshot", std::process::id())),
-        );
+        let nodes = read_dump(&directory.path().join(format!(
+            "tenure_pid{}{suffix}.heapsnapshot",
+            if cfg!(target_family = "wasm") { 1 } else { std::process::id() }
+        )));
         assert!(nodes.iter().filter(|node| node.0 == "[u8; 4088]").count() >= 512);
     }
     run_out_of_memory_twice(&directory.path().join("missing/oom.heapsnapshot"));

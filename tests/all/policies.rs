@@ -105,7 +105,7 @@ fn without_handle_promotion_failure_all_of_young_must_fit() {
 fn a_history_of_heavy_promotion_turns_a_young_collection_into_a_full_one() {
     with_pinned("-XX:MaxTenuringThreshold=0", |m| {
         let promote = |_| {
-            let blocks = keep(m, 60, 100 * KIB);
+            let blocks = keep(m, 40, 150 * KIB);
             m.collect_minor();
             blocks
         };
@@ -247,6 +247,7 @@ fn a_tlab_is_kept_while_more_than_a_sixty_fourth_of_it_is_free() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn two_hundred_mostly_idle_threads_do_not_exhaust_eden() {
     for flags in ["-Xmx64m", PINNED] {
         let (heap, round) = (heap(flags), Barrier::new(201));

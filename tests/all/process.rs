@@ -7,7 +7,7 @@ use std::{env, fs, thread};
 use crate::load::KIB;
 
 /// Runs the calling test again in a process of its own, after the shell command `setup`. There this runs
-/// `body` and returns `None`.
+/// `body` and returns `None`. Under an emulator, `TENURE_TEST_RUNNER` names that.
 pub fn output_of(setup: &str, body: impl FnOnce()) -> Option<Output> {
     const MARKER: &str = "TENURE_TEST_IS_ALONE";
     if env::var_os(MARKER).is_some() {
@@ -15,7 +15,7 @@ pub fn output_of(setup: &str, body: impl FnOnce()) -> Option<Output> {
         return None;
     }
     let output = Command::new("sh")
-        .args(["-c", &format!("{setup} && exec \"$0\" --exact \"$1\" --nocapture")])
+        .args(["-c", &format!("{setup} && exec $TENURE_TEST_RUNNER \"$0\" --exact \"$1\" --nocapture")])
         .arg(env::current_exe().unwrap())
         .arg(thread::current().name().unwrap())
         .env(MARKER, "1")
@@ -32,9 +32,17 @@ pub fn alone(setup: &str, body: impl FnOnce()) {
 }
 
 pub fn status_bytes(field: &str) -> usize {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let value = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    bytes_in("/proc/self/status", field)
+}
+
+fn bytes_in(file: &str, field: &str) -> usize {
+    let text = fs::read_to_string(file).unwrap();
+    let value = text.lines().find_map(|line| line.strip_prefix(field)).unwrap();
     value.split_whitespace().next().unwrap().parse::<usize>().unwrap() * KIB
+}
+
+pub fn page_size() -> usize {
+    bytes_in("/proc/self/smaps", "KernelPageSize:")
 }
 
 pub fn resident() -> usize {

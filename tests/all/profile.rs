@@ -10,8 +10,7 @@ use tenure::{
 };
 
 fn profiled(interval: &str, flags: &str) -> Heap {
-    let flags = format!("-XX:+ProfileAllocations -XX:AllocationSampleInterval={interval} {flags}");
-    Heap::new(flags.parse().unwrap()).unwrap()
+    crate::load::heap(&format!("-XX:+ProfileAllocations -XX:AllocationSampleInterval={interval} {flags}"))
 }
 
 /// The bytes that were allocated at `line` of this file, and those still alive.
@@ -95,6 +94,7 @@ fn a_few_small_objects_that_own_much_are_not_missed() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn short_threads_and_short_visits_add_up() {
     let heap = profiled("4k", "");
     let (visit, line) = (|m: &mut Mutator| _ = Gc::new(m, [0_u8; 504]), line!());
@@ -107,6 +107,7 @@ fn short_threads_and_short_visits_add_up() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn an_object_that_was_never_finished_is_not_followed() {
     profiled("1", "-XX:+VerifyBeforeGC").enter(|m| {
         for length in [10, 100_000] {

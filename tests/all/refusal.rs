@@ -8,7 +8,7 @@ use crate::process::alone;
 
 fn fails_and_recovers() {
     for flags in COLLECTORS {
-        heap(&format!("-Xmx4g {flags}")).enter(|m| {
+        heap(&format!("-Xmx2g {flags}")).enter(|m| {
             let kept = keep(m, 1000, KIB);
             for size in [8 * KIB, 100 * KIB, 3 * MIB] {
                 let error = try_keep(m, 1024 * MIB / size, size).unwrap_err();
@@ -38,7 +38,7 @@ fn a_limit_on_data_is_an_error_that_the_heap_recovers_from() {
 fn a_collection_finishes_when_there_is_no_memory_to_copy_to() {
     alone("ulimit -d 100000", || {
         for flags in COLLECTORS {
-            heap(&format!("-Xmx4g -XX:+VerifyAfterGC {flags}")).enter(|m| {
+            heap(&format!("-Xmx2g -XX:+VerifyAfterGC {flags}")).enter(|m| {
                 // With no safepoint, Eden takes all that there is. Two thirds of each region stay alive.
                 let mut blocks = m.root(Vec::<(u64, Gc<[u64; KIB]>)>::with_capacity(16 * KIB));
                 let error = (0_u64..).find_map(|number| match Gc::try_new(m, [number; KIB]) {
@@ -60,7 +60,7 @@ fn a_collection_finishes_when_there_is_no_memory_to_copy_to() {
 #[test]
 fn reserve_promises_only_what_the_system_gives() {
     alone("ulimit -d 100000", || {
-        heap("-Xmx4g").enter(|m| {
+        heap("-Xmx2g").enter(|m| {
             assert_eq!(m.reserve(200 * MIB).unwrap_err().kind(), OutOfMemoryKind::System);
             let most = (1..100).rev().map(|size| size * MIB).find(|&size| m.reserve(size).is_ok()).unwrap();
             assert!(most >= 16 * MIB, "{} MiB", most / MIB);
@@ -72,7 +72,7 @@ fn reserve_promises_only_what_the_system_gives() {
 #[test]
 fn one_safepoint_recovers_from_objects_with_destructors() {
     alone("ulimit -d 100000", || {
-        heap("-Xmx4g").enter(|m| {
+        heap("-Xmx2g").enter(|m| {
             for _ in 0..4 {
                 let mut kept = Vec::with_capacity(100 * KIB);
                 while let Ok(object) = Gc::try_new(m, ([0_u8; KIB], String::new())) {
@@ -90,7 +90,7 @@ fn one_safepoint_recovers_from_objects_with_destructors() {
 #[test]
 fn marking_finishes_when_there_is_no_memory_to_list_what_one_vector_holds() {
     alone("ulimit -d 100000", || {
-        heap("-Xmx4g").enter(|m| {
+        heap("-Xmx2g").enter(|m| {
             let mut numbers = m.root(Vec::<Gc<usize>>::with_capacity(6 * MIB));
             while let Ok(number) = Gc::try_new(m, numbers.borrow(m).len()) {
                 numbers.borrow_mut(m).push(number);
@@ -98,5 +98,25 @@ fn marking_finishes_when_there_is_no_memory_to_list_what_one_vector_holds() {
             m.collect_full();
             assert!(numbers.borrow(m).iter().enumerate().all(|(index, number)| index == **number));
         });
+    });
+}
+
+/// Debug builds panic where a sum or a product wraps.
+#[test]
+#[cfg(target_pointer_width = "32")]
+fn the_largest_heap_fills_up_and_no_size_wraps() {
+    alone("true", || {
+        let by_percentage = "-XX:+UseG1GC -XX:InitiatingHeapOccupancyPercent=90 -XX:MinHeapFreeRatio=60";
+        for flags in ["", "-Xmn1500m", "-XX:+UseConcMarkSweepGC", by_percentage] {
+            heap(&format!("-Xmx2g {flags}")).enter(|m| {
+                let most = keep(m, 950, 2 * MIB);
+                assert!(m.reserve(2047 * MIB).is_err());
+                assert!(Gc::<[u8]>::try_from_fn(m, 2047 * MIB, |_| 0).is_err());
+                assert!(try_keep(m, 1000, 2 * MIB).is_err());
+                drop(most);
+                m.collect_full();
+                assert!(try_keep(m, 100, MIB).is_ok());
+            });
+        }
     });
 }

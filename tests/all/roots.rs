@@ -149,6 +149,7 @@ fn interleaved_futures_keep_their_roots() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_panic_through_rooted_frames_leaves_the_other_roots_intact() {
     fn descend(m: &mut Mutator, depth: usize) {
         let _root = number(m, depth);
@@ -204,6 +205,7 @@ fn a_root_dropped_outside_enter_releases_its_object() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn handles_in_a_thread_local_are_harmless_in_either_order() {
     type Handles = (Root<Gc<'static, Counted>>, Global<Gc<'static, Counted>>);
     thread_local!(static KEPT: RefCell<Option<Handles>> = const { RefCell::new(None) });

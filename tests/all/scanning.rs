@@ -108,6 +108,7 @@ fn former_owners_of_cells_outside_the_heap_are_forgotten() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_panic_during_a_collection_aborts() {
     const IS_CHILD: &str = "TENURE_TEST_PANIC_IN_TRACE";
     if env::var_os(IS_CHILD).is_some() {

@@ -127,6 +127,7 @@ fn a_type_may_break_its_own_cycles() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn threads_that_enter_one_cycle_at_different_locks_do_not_deadlock() {
     /// The first time it is serialized, it waits until every thread has come to one.
     #[derive(Trace, Share)]

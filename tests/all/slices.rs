@@ -35,6 +35,7 @@ fn cycles_start_above_the_initiating_occupancy() {
 
 /// The clock starts a marking, which runs out of its allowance and is undone, just as promotion sets in.
 #[test]
+#[cfg_attr(target_os = "unknown", ignore = "needs files or a clock")]
 fn an_attempt_that_is_called_off_does_not_hold_up_a_cycle_that_is_needed() {
     heap("-Xmx8m -Xmn512k -XX:MaxGCPauseMillis=0.001 -XX:+UseConcMarkSweepGC").enter(|m| {
         let mut ring = Ring::new(m, 2 * MIB);

@@ -8,7 +8,7 @@
 //! the copier has just scanned them.
 
 use std::mem;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::evacuation::{Evacuation, Incoming, Sparseness};
 use super::{Census, Marker};
@@ -18,6 +18,7 @@ use crate::collect::parallel::Worker;
 use crate::collect::young::Findings;
 use crate::collect::{Collector, Pause};
 use crate::object::{Body, Ephemeron, Object, Scanner};
+use crate::os::{Instant, note_work};
 use crate::space::{REGION, Region, Spaces, State};
 use crate::trace::Tracer;
 
@@ -251,9 +252,10 @@ impl Collector {
         let (mut work, mut census, mut furthest) = (0, None, None);
         let doomed_before = pause.doomed.count();
         loop {
-            let phase = self.cycle_phase();
+            let (phase, work_before) = (self.cycle_phase(), work);
             // SAFETY: the caller's promise.
             let Some(step) = (unsafe { self.step(pause, slice, &mut work, &mut census) }) else { break };
+            note_work(work - work_before);
             // Cycles are counted by their remarks, so that is the step to report.
             furthest = furthest.filter(|&it| it == CycleStep::Remark).or(Some(step));
             let destructors =

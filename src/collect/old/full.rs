@@ -5,6 +5,7 @@ use super::slide::Slide;
 use super::{Census, Marker};
 use crate::collect::parallel::{Team, WORTH_SHARING};
 use crate::collect::{Collector, Pause, ephemerons};
+use crate::os::note_work;
 use crate::space::{REGION, Region, Spaces, State};
 
 /// How hard a full collection tries to leave no gaps.
@@ -62,6 +63,8 @@ impl Collector {
         let spaces = pause.spaces;
         self.abandon_cycle(spaces);
         let (marker, workers) = self.mark_everything(pause);
+        // Once to mark it, and once to sweep or slide it.
+        note_work(marker.marked.saturating_mul(2));
         self.ledger.clean_cards_of_the_dead();
         self.ledger.hints.young.retain(|(object, _)| object.is_marked());
         let recent_survival = recent_survival(spaces, recent);

@@ -13,6 +13,7 @@ use super::ephemerons;
 use super::parallel::{Team, WORTH_SHARING};
 use super::{Collector, Pause};
 use crate::object::{MAX_AGE, Object};
+use crate::os::note_work;
 use crate::space::{CARD, REGION, Region, Spaces, State};
 
 /// Where pauses should be short, or the machine is busy, a trace calls for help only after this many bytes:
@@ -82,8 +83,11 @@ impl Collector {
         let recruit = || unsafe { Scavenger::new(&scene, is_marking) };
         let mut scavenger = recruit();
         scavenger.queue_cards();
-        let roots_owned = scavenger.scan_roots(pause, &self.ledger.written_blocks);
-        let root_time = pause.end_phase("Scan roots");
+        let (roots_owned, pointers) = scavenger.scan_roots(pause, &self.ledger.written_blocks);
+        // Copying more than a cache line for each pointer is no fixed cost. Taken for one, it would make Eden grow,
+        // and itself with that.
+        let fixed_share = ((pointers + 1) as f64 * CARD as f64 / scavenger.reached().max(1) as f64).min(1.0);
+        let root_time = pause.end_phase("Scan roots").mul_f64(fixed_share);
 
         let was_late = mem::take(&mut self.gang.was_late);
         self.wary_collections =
@@ -96,6 +100,7 @@ impl Collector {
             || has_room_for_helpers(spaces, &condemned, workers, (!eager).then_some(footprint_limit));
         let workers =
             team.trace(&mut scavenger, |leader| leader.effort() > worth_sharing, may_share, recruit);
+        note_work(scavenger.effort());
         pause.end_phase("Copy live objects");
 
         // SAFETY: the helpers have finished.
@@ -225,7 +230,7 @@ fn has_room_for_helpers(
     let bytes: usize = movable.map(|region| region.filled().len()).sum();
     // Rounding to cards wastes under a fifth, the end of a region under a quarter, and the end of a buffer
     // less. Each worker also leaves a region open, and buffers in as many as two more.
-    let regions = 2 * bytes / REGION + 3 * workers + 2;
+    let regions = bytes / (REGION / 2) + 3 * workers + 2;
     footprint_limit.is_none_or(|limit| spaces.old.usage().footprint + bytes <= limit)
         && spaces.pool.promise_regions(regions).is_ok()
 }

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::copy::{ARRAYS, Buffer, LANES, Lane, SURVIVOR};
 use super::{Ages, YoungOrders, survivor};
@@ -16,7 +16,7 @@ use crate::collect::old::Incoming;
 use crate::collect::parallel::{Worker, older_half};
 use crate::collect::vtable::{STRIDE, Vtable, narrow};
 use crate::object::{Ephemeron, Object, Scanner};
-use crate::os::{Address, Span};
+use crate::os::{Address, Instant, Span, WORD, note_work};
 use crate::remset::{Card, CellsSeen};
 use crate::roots::{Rescan, RootStack};
 use crate::space::{CARD, OpenRegion, Spaces, State};
@@ -145,14 +145,20 @@ impl<'a> Scavenger<'a> {
         }
     }
 
-    /// Returns the bytes that the roots own off-heap.
-    pub(super) fn scan_roots(&mut self, pause: &Pause<'_>, written_blocks: &[usize]) -> usize {
+    /// Returns the bytes that the roots own off-heap, and how many of their pointers it saw.
+    pub(super) fn scan_roots(&mut self, pause: &Pause<'_>, written_blocks: &[usize]) -> (usize, usize) {
         self.unit_is_old = false;
-        let interest = self.interest;
-        let edge = |target: &mut Address| self.edge(target, None);
+        let (interest, mut pointers) = (self.interest, 0);
+        let edge = |target: &mut Address| {
+            pointers += 1;
+            self.edge(target, None)
+        };
         let mut rescan = Rescan::new(written_blocks, pause.rescans_settled_roots, interest, edge);
         // SAFETY: the world is stopped, and the globals are among its roots.
-        unsafe { RootStack::scan_changes(pause.roots.iter().map(|roots| roots.stack), &mut rescan) }
+        let owned =
+            unsafe { RootStack::scan_changes(pause.roots.iter().map(|roots| roots.stack), &mut rescan) };
+        drop(rescan);
+        (owned, pointers)
     }
 
     pub(super) fn queue_cards(&mut self) {
@@ -291,6 +297,7 @@ impl<'a> Scavenger<'a> {
 impl Tracer for Scavenger<'_> {
     #[inline(always)]
     fn edge(&mut self, target: &mut Address, shape: Option<Shape>) {
+        note_work(WORD);
         // SAFETY: a traced pointer leads to an object. Each is visited once, so it is not yet a copy.
         let object = unsafe { Object::at(*target) };
         let state = State::of(object);

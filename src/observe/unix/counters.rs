@@ -26,7 +26,7 @@ struct Part {
     spaces: Usages,
     ages: [usize; 16],
     /// The one part that stays when the heap ends.
-    allocated: usize,
+    allocated: u64,
 }
 
 impl Part {
@@ -35,28 +35,28 @@ impl Part {
         if self.spaces.survivor_index == index { self.spaces.survivor.used } else { 0 }
     }
 
-    fn values(&self) -> impl Iterator<Item = usize> {
-        SUMS.iter().map(|(_, _, read)| read(self)).chain(self.ages)
+    fn values(&self) -> impl Iterator<Item = u64> {
+        SUMS.iter().map(|(_, _, read)| read(self)).chain(self.ages.map(|bytes| bytes as u64))
     }
 }
 
 type Counter<From, To> = (&'static str, Units, fn(&From) -> To);
 
-const SUMS: [Counter<Part, usize>; 14] = [
-    ("sun.gc.generation.0.space.0.used", Units::Bytes, |part| part.spaces.eden.used),
-    ("sun.gc.generation.0.space.0.capacity", Units::Bytes, |part| part.spaces.eden.stretched()),
-    ("sun.gc.generation.0.space.1.used", Units::Bytes, |part| part.survivor(0)),
-    ("sun.gc.generation.0.space.1.capacity", Units::Bytes, |part| part.spaces.survivor.capacity),
-    ("sun.gc.generation.0.space.2.used", Units::Bytes, |part| part.survivor(1)),
-    ("sun.gc.generation.0.space.2.capacity", Units::Bytes, |part| part.spaces.survivor.capacity),
-    ("sun.gc.generation.1.space.0.used", Units::Bytes, |part| part.spaces.old.used),
-    ("sun.gc.generation.1.space.0.capacity", Units::Bytes, |part| part.spaces.old.capacity),
-    ("sun.gc.metaspace.used", Units::Bytes, |part| part.spaces.metaspace.used),
-    ("sun.gc.metaspace.capacity", Units::Bytes, |part| part.spaces.metaspace.capacity),
+const SUMS: [Counter<Part, u64>; 14] = [
+    ("sun.gc.generation.0.space.0.used", Units::Bytes, |part| part.spaces.eden.used as u64),
+    ("sun.gc.generation.0.space.0.capacity", Units::Bytes, |part| part.spaces.eden.stretched() as u64),
+    ("sun.gc.generation.0.space.1.used", Units::Bytes, |part| part.survivor(0) as u64),
+    ("sun.gc.generation.0.space.1.capacity", Units::Bytes, |part| part.spaces.survivor.capacity as u64),
+    ("sun.gc.generation.0.space.2.used", Units::Bytes, |part| part.survivor(1) as u64),
+    ("sun.gc.generation.0.space.2.capacity", Units::Bytes, |part| part.spaces.survivor.capacity as u64),
+    ("sun.gc.generation.1.space.0.used", Units::Bytes, |part| part.spaces.old.used as u64),
+    ("sun.gc.generation.1.space.0.capacity", Units::Bytes, |part| part.spaces.old.capacity as u64),
+    ("sun.gc.metaspace.used", Units::Bytes, |part| part.spaces.metaspace.used as u64),
+    ("sun.gc.metaspace.capacity", Units::Bytes, |part| part.spaces.metaspace.capacity as u64),
     ("tenure.allocated", Units::Bytes, |part| part.allocated),
-    ("tenure.offHeap", Units::Bytes, |part| part.spaces.off_heap),
-    ("tenure.maxSize", Units::Bytes, |part| part.max_size),
-    ("tenure.heaps", Units::None, |part| part.heaps),
+    ("tenure.offHeap", Units::Bytes, |part| part.spaces.off_heap as u64),
+    ("tenure.maxSize", Units::Bytes, |part| part.max_size as u64),
+    ("tenure.heaps", Units::None, |part| part.heaps as u64),
 ];
 
 /// Readers add up the three collectors' times, so the slices of cycles are taken out of the young pauses, and
@@ -90,7 +90,7 @@ struct Publisher {
     started: Instant,
     totals: Totals,
     /// In the order of [`Part::values`].
-    sums: Vec<(Slot, usize)>,
+    sums: Vec<(Slot, u64)>,
     total_slots: [Slot; TOTALS.len()],
     uptime: Slot,
     tenuring_threshold: Slot,
@@ -127,7 +127,7 @@ impl Publisher {
     fn replace(&mut self, old: &Part, new: &Part) {
         for ((slot, sum), (old, new)) in self.sums.iter_mut().zip(old.values().zip(new.values())) {
             *sum = *sum - old + new;
-            self.file.set(*slot, *sum as u64);
+            self.file.set(*slot, *sum);
         }
     }
 
@@ -201,7 +201,7 @@ impl Counters {
     }
 
     pub fn refresh(&self, spaces: Usages, ages: [usize; 16], allocated: u64) {
-        self.change(|part| Part { spaces, ages, allocated: allocated as usize, ..part });
+        self.change(|part| Part { spaces, ages, allocated, ..part });
     }
 
     fn change(&self, change: impl FnOnce(Part) -> Part) {

@@ -40,6 +40,7 @@ fn hashes_are_distinct_and_every_byte_is_uniform() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn threads_that_race_to_hash_an_object_agree() {
     let heap = Heap::default();
     let objects = heap.enter(|m| m.global(Gc::from_fn(m, 20_000, |_| Gc::new(m, ()))));

@@ -11,6 +11,7 @@ use crate::fixtures::{
 };
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn conflicting_borrows_panic_and_change_nothing() {
     Heap::default().enter(|m| {
         let (vector, map) = (GcVec::from_iter(m, [1, 2]), GcMap::from_iter(m, [(1, 2)]));
@@ -33,6 +34,7 @@ fn conflicting_borrows_panic_and_change_nothing() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn an_index_out_of_bounds_panics_and_changes_nothing() {
     Heap::default().enter(|m| {
         let vector = GcVec::from_iter(m, [1, 2]);
@@ -72,6 +74,7 @@ fn a_store_through_a_forgotten_guard_is_traced() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_panic_while_elements_move_loses_none() {
     in_each_heap(|m| {
         let vector = m.root(GcVec::from_iter(m, (0..50).map(|number| Gc::new(m, number))));
@@ -88,6 +91,7 @@ fn a_panic_while_elements_move_loses_none() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_panic_in_eq_leaves_the_map_usable() {
     #[derive(Trace)]
     struct Touchy(u8);
@@ -114,6 +118,7 @@ fn a_panic_in_eq_leaves_the_map_usable() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_panicking_destructor_drops_no_element_twice() {
     in_each_heap(|m| {
         let drops = Drops::default();
@@ -132,7 +137,7 @@ fn a_panicking_destructor_drops_no_element_twice() {
 fn a_request_past_the_limit_is_refused_and_changes_nothing() {
     heap_with("-Xmx8m").enter(|m| {
         let (vector, map) = (GcVec::from_iter(m, [7_u64]), GcMap::from_iter(m, [(1_u64, 2_u64)]));
-        for additional in [1 << 21, 1 << 40, usize::MAX - 1, usize::MAX] {
+        for additional in [1 << 21, usize::MAX >> 8, usize::MAX - 1, usize::MAX] {
             for result in [vector.try_reserve(m, additional), map.try_reserve(m, additional)] {
                 assert_eq!(result.unwrap_err().kind(), OutOfMemoryKind::RequestTooLarge);
             }
@@ -166,6 +171,7 @@ fn collections_that_fill_the_heap_keep_what_they_had() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn an_iterator_that_lies_or_a_clone_that_panics_leaves_whole_elements() {
     /// Promises ten.
     struct Liar<I>(I);
@@ -206,6 +212,7 @@ fn an_iterator_that_lies_or_a_clone_that_panics_leaves_whole_elements() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_clone_cannot_change_the_vector_it_is_read_from() {
     #[derive(Trace)]
     struct Meddler<'gc>(Gc<'gc, GcVec<'gc, Meddler<'gc>>>);
@@ -225,6 +232,7 @@ fn a_clone_cannot_change_the_vector_it_is_read_from() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn the_destructor_of_a_rejected_value_may_use_the_vector() {
     thread_local!(static VECTOR: Cell<*const ()> = const { Cell::new(std::ptr::null()) });
 

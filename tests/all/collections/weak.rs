@@ -32,6 +32,7 @@ fn a_young_collection_clears_young_targets_of_an_old_holder() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn threads_share_a_weak_pointer() {
     let heap = Heap::default();
     let (target, weak) = heap.enter(|m| {

@@ -187,7 +187,11 @@ impl Machine {
                     true => (self.graph.destructors.token(id), Gc::new(m, index)),
                     false => resume_unwind(Box::new(())),
                 };
-                assert!(catch_unwind(AssertUnwindSafe(|| _ = Gc::from_fn(m, length + 2, element))).is_err());
+                if cfg!(panic = "unwind") {
+                    assert!(
+                        catch_unwind(AssertUnwindSafe(|| _ = Gc::from_fn(m, length + 2, element))).is_err()
+                    );
+                }
             }
             Step::Garbage { bytes } => _ = Gc::from_str(m, &"\x7f".repeat(bytes)),
             Step::AddRoots { ref from, count } => {

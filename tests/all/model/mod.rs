@@ -12,6 +12,7 @@ mod machine;
 mod objects;
 mod program;
 mod slots;
+#[cfg(not(target_family = "wasm"))]
 mod threads;
 
 use std::env;
@@ -57,7 +58,7 @@ fn run_case<S: Strategy>(seed: u64, cases: &S, test: impl Fn(S::Value)) {
 
 fn heap(seed: u64, flags: &str) -> Heap {
     println!("TENURE_MODEL_SEED={seed}: {flags}");
-    Heap::new(flags.parse().unwrap()).unwrap()
+    crate::load::heap(flags)
 }
 
 fn agrees_with_the_model(

@@ -270,6 +270,7 @@ fn trait_objects_in_the_heap_are_invoked() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_receiver_that_is_only_part_of_an_object_is_refused() {
     #[derive(Trace)]
     struct Outer<'gc>(u64, Prefix<'gc>);
@@ -409,6 +410,7 @@ fn loops_take_adapters_and_see_changes() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_panic_unlinks_its_frames_and_drops_what_they_kept() {
     #[collects]
     fn descend<'gc>(m: &'gc mut Mutator, drops: &Drops, depth: usize) -> usize {
@@ -435,6 +437,7 @@ fn a_panic_unlinks_its_frames_and_drops_what_they_kept() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn frames_are_updated_while_their_mutator_waits() {
     #[collects]
     fn wait<'gc>(m: &'gc mut Mutator, action: &dyn Fn()) {
@@ -456,6 +459,7 @@ fn frames_are_updated_while_their_mutator_waits() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_callee_written_by_hand_cannot_attach_an_argument_after_collecting() {
     use tenure::__call::{Argument, Call};
 

@@ -178,14 +178,15 @@ fn a_pointer_to_a_base_class_keeps_and_moves_the_whole_object() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_base_class_that_is_not_at_the_start_is_refused() {
     #[derive(Trace)]
-    struct Liar(Box<u64>);
+    struct Liar(Box<usize>);
 
     impl Extends for Liar {
-        type Base = u64;
+        type Base = usize;
 
-        fn base(&self) -> &u64 {
+        fn base(&self) -> &usize {
             &self.0
         }
     }
@@ -195,6 +196,7 @@ fn a_base_class_that_is_not_at_the_start_is_refused() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_once_cell_keeps_what_is_stored_after_it_grew_old() {
     in_each_heap(|m| {
         let cells = m.root(Gc::new(m, (GcOnceCell::<Text>::new(), vec![GcOnceCell::<Vec<Text>>::new()])));

@@ -40,6 +40,7 @@ fn ids_and_hashes_do_not_depend_on_the_run_or_on_collections() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn threads_never_give_out_the_same_id() {
     let heap = heap_with("");
     let make = || heap.enter(|m| (0..10_000).map(|_| Gc::id(Gc::new(m, ()))).collect::<Vec<_>>());

@@ -30,6 +30,7 @@ fn values(list: &mut List) -> Vec<usize> {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn writes_made_on_threads_that_have_ended_survive() {
     with_each_heap(|heap| {
         let mut list = list(heap.config().clone(), 0);
@@ -50,6 +51,7 @@ fn writes_made_on_threads_that_have_ended_survive() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn roots_left_on_a_thread_are_kept_up_to_date_and_can_be_dropped_meanwhile() {
     thread_local!(static LEFT: RefCell<Vec<Root<Gc<'static, usize>>>> = const { RefCell::new(Vec::new()) });
 
@@ -70,6 +72,7 @@ fn roots_left_on_a_thread_are_kept_up_to_date_and_can_be_dropped_meanwhile() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn the_state_and_roots_of_one_isolate_are_refused_by_another() {
     let [mut first, mut second] = [1, 2].map(|value| list(HeapConfig::default(), value));
     first.enter(|m, state| {
@@ -89,6 +92,7 @@ fn the_state_and_roots_of_one_isolate_are_refused_by_another() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_state_swapped_into_another_isolate_is_refused_and_outlives_its_heap() {
     let [mut first, mut second] = [1, 2].map(|value| list(HeapConfig::default(), value));
     first.enter(|m, state| m.blocking(|| second.enter(|_, other| std::mem::swap(state, other))));
@@ -97,6 +101,7 @@ fn a_state_swapped_into_another_isolate_is_refused_and_outlives_its_heap() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_panic_inside_leaves_the_state_usable() {
     let mut list = list(HeapConfig::default(), 1);
     let message = panic_message(|| {
@@ -109,6 +114,7 @@ fn a_panic_inside_leaves_the_state_usable() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn dropping_it_on_another_thread_or_failing_to_build_it_runs_the_destructors() {
     let owner = Arc::new(());
     let state = |m: &mut Mutator| m.root((Arc::clone(&owner), Gc::new(m, Arc::clone(&owner))));

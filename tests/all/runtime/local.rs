@@ -111,6 +111,7 @@ fn values_that_are_not_send_lie_beside_pointers() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn a_thread_that_collects_leaves_the_destructors_to_the_owner() {
     with_each_heap(|heap| {
         let (sender, receiver) = channel();
@@ -128,6 +129,7 @@ fn a_thread_that_collects_leaves_the_destructors_to_the_owner() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn each_of_several_threads_drops_its_own() {
     with_each_heap(|heap| {
         let ((sender, receiver), all_collected) = (channel(), Barrier::new(3));
@@ -145,6 +147,7 @@ fn each_of_several_threads_drops_its_own() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn a_heap_that_ends_elsewhere_sends_its_values_home() {
     let (heap, (sender, receiver)) = (heap_with(""), channel());
     heap.enter(|m| litter_witnesses(m, &sender, false));
@@ -154,6 +157,7 @@ fn a_heap_that_ends_elsewhere_sends_its_values_home() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn values_whose_thread_has_ended_are_never_dropped() {
     let (heap, (sender, receiver)) = (heap_with(""), channel());
     elsewhere(|| heap.enter(|m| litter_witnesses(m, &sender, true)));
@@ -165,6 +169,7 @@ fn values_whose_thread_has_ended_are_never_dropped() {
 }
 
 #[test]
+#[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn an_isolate_stays_on_the_thread_of_its_local_values() {
     #[derive(Trace)]
     struct Name(#[trace(local)] Rc<str>);

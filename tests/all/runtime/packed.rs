@@ -98,6 +98,7 @@ fn the_last_of_31_variants_is_told_from_the_rest() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn a_shareable_value_goes_in_a_global() {
     let heap = Heap::default();
     let word = heap.enter(|m| m.global(Value::Big(Gc::new(m, 9)).pack()));

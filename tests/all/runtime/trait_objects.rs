@@ -71,9 +71,9 @@ impl Area for Arc<u64> {
 }
 
 #[test]
-fn every_pointer_is_one_word() {
+fn no_pointer_takes_more_than_eight_bytes() {
     assert_eq!(size_of::<Option<Gc<dyn Labelled>>>(), 8);
-    assert_eq!(size_of::<Option<Gc<Erased>>>(), 8);
+    assert_eq!(size_of::<Option<Gc<Erased>>>(), size_of::<usize>());
     assert_eq!(size_of::<Option<Gc<HeaderStr<u64>>>>(), 8);
 }
 
@@ -191,6 +191,7 @@ fn standard_traits_need_no_declaration() {
 }
 
 #[test]
+#[cfg_attr(target_family = "wasm", ignore = "needs threads")]
 fn a_generic_trait_with_share_as_its_supertrait_crosses_threads() {
     trait Source<'gc, T>: Share {
         fn read(&self) -> Gc<'gc, T>;
