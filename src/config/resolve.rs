@@ -218,8 +218,8 @@ fn check_order(options: &Options) -> Result<(), String> {
 }
 
 fn share_of_memory(options: &Options, machine: Machine, percent: f64) -> usize {
-    let memory = options.max_ram.unwrap_or(machine.memory).min(MOST_MEMORY);
-    ((memory as f64 * percent / 100.0).ceil() as usize).min(LARGEST_SIZE)
+    let memory = (options.max_ram.unwrap_or(machine.memory) as f64).min(MOST_MEMORY as f64);
+    ((memory * percent / 100.0).ceil() as usize).min(LARGEST_SIZE)
 }
 
 fn check_share(options: &Options, machine: Machine) -> Result<(), String> {

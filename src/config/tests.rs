@@ -141,6 +141,7 @@ fn the_low_pause_collector_always_has_a_pause_goal() {
 }
 
 #[test]
+#[cfg_attr(target_os = "unknown", ignore = "needs files or a clock")]
 fn log_selectors_add_up_for_each_output() {
     use {LogDecorator as D, LogLevel::*, LogTags::*};
     let logs = settings("-verbose:gc -Xlog:age+gc=trace -Xlog:gc*=debug,gc+heap=off:stderr:pid,time").logs;
@@ -160,6 +161,7 @@ fn log_selectors_add_up_for_each_output() {
 }
 
 #[test]
+#[cfg_attr(target_os = "unknown", ignore = "needs files or a clock")]
 fn log_files_may_have_spaces_colons_and_drives() {
     for (flag, path) in [
         ("-Xlog:gc:gc.log", "gc.log"),

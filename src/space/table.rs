@@ -15,7 +15,8 @@ use crate::object::Object;
 use crate::os::{ADDRESS_BITS, Address, capped};
 
 const LEAF_BITS: u32 = 32;
-const LEAVES: usize = root_index(capped((1 << ADDRESS_BITS) - 1)) + 1;
+const LAST_LEAF: usize = root_index(capped((1 << ADDRESS_BITS) - 1));
+const LEAVES: usize = LAST_LEAF + 1;
 const REGIONS_PER_LEAF: usize = 1 << (LEAF_BITS - REGION.ilog2());
 
 /// An entry changes only while no other thread has an object in its region, or between the workers of one
@@ -46,7 +47,7 @@ fn index(position: usize) -> usize {
 unsafe fn leaf(inside: Address) -> &'static Leaf {
     // SAFETY: the entry was set before this thread learnt of the region, and is never written again. A
     // plain read lets the compiler share it between lookups.
-    unsafe { &**ROOT[root_index(inside.get()) % LEAVES].as_ptr() }
+    unsafe { &**ROOT[root_index(inside.get()) & LAST_LEAF].as_ptr() }
 }
 
 /// Enters the record of the region at `start`. Returns false if there is no memory for the table.

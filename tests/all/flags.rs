@@ -192,6 +192,7 @@ fn an_unknown_flag_suggests_the_nearest() {
 }
 
 #[test]
+#[cfg_attr(target_os = "unknown", ignore = "needs files or a clock")]
 fn a_flag_of_hotspots_that_is_missing_here_is_not_taken_for_a_slip() {
     for flag in ["-XX:+UseLargePages", "-XX:MinRAMPercentage=50", "-XX:InitialTenuringThreshold=3", "-Xrs"] {
         assert_refused(flag, &["remove it"]);
@@ -200,6 +201,7 @@ fn a_flag_of_hotspots_that_is_missing_here_is_not_taken_for_a_slip() {
 }
 
 #[test]
+#[cfg_attr(target_os = "unknown", ignore = "needs files or a clock")]
 fn a_path_in_a_quoted_list_ends_where_the_next_argument_starts() {
     let list = |rest: &str| format!("\"-XX:+HeapDumpOnOutOfMemoryError -XX:HeapDumpPath=my dumps{rest}\"");
     for other in ["-Dfile.encoding=UTF-8", "--add-opens=a", "-server", "\u{2013}ea", "@more.txt"] {

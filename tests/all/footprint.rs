@@ -13,7 +13,7 @@ use crate::ring::{LARGEST_ENTRY, Ring};
 
 /// The side tables are under 7%, and each of four spaces may end in a huge page.
 fn most_resident(max_size: usize) -> usize {
-    max_size * 107 / 100 + 8 * MIB
+    max_size / 100 * 107 + 8 * MIB
 }
 
 #[test]
@@ -219,7 +219,7 @@ fn a_thousand_small_heaps_coexist() {
 #[test]
 fn a_metaspace_that_the_system_refuses_is_an_error() {
     alone("ulimit -v 2000000", || {
-        let error = Heap::new("-Xmx8m -XX:MetaspaceSize=4g".parse().unwrap()).unwrap_err();
+        let error = Heap::new("-Xmx8m -XX:MetaspaceSize=2g".parse().unwrap()).unwrap_err();
         assert!(
             matches!(error, HeapError::Reservation { .. }) && error.to_string().contains("MetaspaceSize")
         );

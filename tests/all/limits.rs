@@ -218,7 +218,7 @@ fn passing_the_stack_size_is_an_error_that_leaves_the_roots_intact() {
     let heap = heap("-Xmx8m -Xss100k");
     heap.enter(|m| {
         let mut roots: Vec<_> = (0..MIB).map_while(|number| m.try_root(Gc::new(m, number)).ok()).collect();
-        assert_eq!(roots.len(), 100 * KIB / 40);
+        assert_eq!(roots.len(), 100 * KIB / (24 + 2 * size_of::<usize>()));
         assert!(m.try_root(0).unwrap_err().to_string().contains("raise -Xss"));
         m.collect_full();
         assert!(roots.iter().map(|root| *root.get(m)).eq(0..roots.len()));

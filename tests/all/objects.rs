@@ -162,7 +162,7 @@ fn arrays_can_be_allocated_while_an_array_is_filled() {
 #[cfg_attr(panic = "abort", ignore = "needs unwinding")]
 fn a_length_whose_size_overflows_is_a_recoverable_error() {
     in_each_heap(|m| {
-        for length in [usize::MAX, usize::MAX / 8 + 1, usize::MAX / 8, usize::MAX >> 8] {
+        for length in [usize::MAX, usize::MAX / 8 + 1, usize::MAX / 8, usize::MAX >> 4] {
             panic_message(|| Gc::from_fn(m, length, |_| 0_u64));
             panic_message(|| Gc::from_fn(m, length, |_| 0_u128));
         }

@@ -204,7 +204,7 @@ fn the_entries_of_dead_keys_earn_the_heap_no_room_to_grow() {
     for collect in [by_full, by_cycle] {
         heap_with("-Xms1m -Xmn256k -XX:MinHeapFreeRatio=50 -XX:MaxTenuringThreshold=0").enter(|m| {
             let queue = m.root(FinalizationQueue::<u64>::new());
-            let keys = m.root(Gc::from_fn(m, 30_000, |number| Gc::new(m, number)));
+            let keys = m.root(Gc::from_fn(m, 240_000 / size_of::<usize>(), |number| Gc::new(m, number)));
             keys.get(m).iter().for_each(|&key| _ = queue.borrow(m).register(m, key, 0));
             m.collect_minor();
             drop(keys);

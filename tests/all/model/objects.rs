@@ -9,7 +9,7 @@ use super::slots::{Aligned, Atomic, Cell, Fixed, Slot, Tagged};
 use crate::fixtures::address_of;
 
 /// A larger object is never copied.
-const LARGEST_MOVABLE: usize = 64 << 10;
+const LARGEST_MOVABLE: usize = if cfg!(target_family = "wasm") { 128 << 10 } else { 64 << 10 };
 
 pub type Value<'gc> = Option<Reference<'gc>>;
 

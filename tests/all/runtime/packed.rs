@@ -108,6 +108,7 @@ fn a_shareable_value_goes_in_a_global() {
 
 proptest! {
     #[test]
+    #[cfg_attr(target_os = "unknown", ignore = "needs a random seed")]
     fn any_bits_come_back_as_the_same_float_or_a_nan(bits: u64, exponent in prop::sample::select(&[0, 0x7FF_u64 << 52][..])) {
         let float = f64::from_bits(bits | exponent);
         let Value::Float(back) = Value::Float(float).pack().unpack() else { panic!("{float} is no longer a float") };

@@ -43,7 +43,8 @@ fn heaps_share_their_helpers_which_end_when_idle() {
 #[test]
 fn a_heap_works_alone_if_no_thread_can_be_started() {
     // No address space is large enough for such a stack.
-    alone("export RUST_MIN_STACK=1000000000000000 RUST_TEST_THREADS=1", || {
+    let stack: u64 = if usize::BITS > 32 { 1 << 50 } else { 4095 << 20 };
+    alone(&format!("export RUST_MIN_STACK={stack} RUST_TEST_THREADS=1"), || {
         let before = threads();
         exercise(&heap_with(PARALLEL));
         assert_eq!(threads(), before);
