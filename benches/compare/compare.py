@@ -18,7 +18,7 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
-from implementations import HEADLINE, HERE, PEERS, build_peers, build_tenure, peer_command
+from implementations import HEADLINE, HERE, PEERS, WASM_PEERS, build_peers, build_tenure, peer_command
 from results import SUBJECT, UNSUPPORTED, Outcome, Sample, print_outcome, print_summary, save
 
 RESULT = re.compile(r"checksum=(\w+) seconds=([\d.]+) max_step_ms=([\d.]+)")
@@ -75,7 +75,8 @@ def run_case(case: Case, subject: list[str], args: argparse.Namespace) -> Outcom
         name: Command(subject, {"HEAP_MB": heap_mb, "TENURE_OPTIONS": flags})
         for name, flags in args.tenure_options.items()
     }
-    commands |= {peer: Command(peer_command(peer, case.heap_mb, args.pause_ms), {}) for peer in args.impls}
+    for peer in args.impls:
+        commands[peer] = Command(peer_command(peer, case.heap_mb, args.pause_ms, args.wasm), {})
     outcome = Outcome()
     # Taking turns spreads the machine's slow spells over every implementation.
     for name in list(commands) * args.rounds:
@@ -103,7 +104,7 @@ def argument_parser() -> argparse.ArgumentParser:
     add("--size", default="default", choices=["small", "default", "large", "steady"])
     add("--seed", default="1", help="one that expected.tsv lists")
     add("--workloads", nargs="+", metavar="NAME")
-    add("--impls", nargs="*", default=HEADLINE, choices=[*PEERS, "all"], metavar="NAME", help="%(choices)s")
+    add("--impls", nargs="*", choices=[*PEERS, "all"], metavar="NAME", help="%(choices)s")
     add("--variant", action="append", default=[], type=variant, metavar="NAME=FLAGS", help="tenure as a peer")
     add("--heap-scale", type=float, default=1, help="multiplies heap_mb, which is 3 times the live data")
     add("--no-heap-mb", action="store_true", help="let tenure size its own heap")
@@ -111,6 +112,7 @@ def argument_parser() -> argparse.ArgumentParser:
     program = parser.add_mutually_exclusive_group()
     program.add_argument("--lto", action="store_true", help="build tenure with the Rust peers' profile")
     program.add_argument("--subject", type=shlex.split, metavar="COMMAND", help="run this as tenure")
+    add("--wasm", action="store_true", help="build for wasm32-wasip1, and run under node")
     add("--rounds", type=int, default=5)
     add("--timeout", type=float, default=120, help="seconds allowed to one run; raise it for large")
     add("--save", type=Path, metavar="FILE", help="write every run to a .json or .tsv file")
@@ -129,14 +131,19 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
         parser.error("--save takes a .json or .tsv file in a directory that exists")
     if len(dict(args.variant)) < len(args.variant):
         parser.error("two variants have the same name")
-    if "all" in args.impls:
-        args.impls = PEERS
+    usual, possible = (WASM_PEERS, WASM_PEERS) if args.wasm else (HEADLINE, PEERS)
+    if args.impls is None or "all" in args.impls:
+        args.impls = usual if args.impls is None else possible
+    if not set(args.impls) <= set(possible):
+        parser.error(f"with --wasm, the peers are {', '.join(possible)}")
     args.tenure_options = {SUBJECT: os.environ.get("TENURE_OPTIONS", ""), **dict(args.variant)}
 
     with (HERE / "expected.tsv").open(newline="") as file:
         cases = [Case(**row) for row in csv.DictReader(file, delimiter="\t")]
     cases = [case._replace(heap_mb=str(max(1, int(int(case.heap_mb) * args.heap_scale)))) for case in cases]
     known = {case.workload: case for case in cases if (case.size, case.seed) == (args.size, args.seed)}
+    if args.wasm:
+        known.pop("threads", None)
     if not known:
         parser.error(f"expected.tsv has no seed {args.seed!r} at size {args.size}")
     if unknown := set(args.workloads or []) - set(known):
@@ -145,15 +152,15 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Case]]:
 
 
 def settings(args: argparse.Namespace) -> dict[str, object]:
-    kept = ["size", "seed", "rounds", "tenure_options", "heap_scale", "no_heap_mb", "lto", "pause_ms"]
+    kept = ["size", "seed", "rounds", "tenure_options", "heap_scale", "no_heap_mb", "lto", "pause_ms", "wasm"]
     machine = {"system": platform.system(), "architecture": platform.machine(), "cores": os.cpu_count()}
     return {name: getattr(args, name) for name in kept} | machine
 
 
 def main() -> int:
     args, cases = parse_arguments()
-    subject = args.subject or [str(build_tenure(args.lto))]
-    build_peers(args.impls)
+    subject = args.subject or build_tenure(args.lto, args.wasm)
+    build_peers(args.impls, args.wasm)
     if args.build_only:
         return 0
 
