@@ -198,4 +198,6 @@ mod manual {
     mod errors {}
     #[doc = include_str!("../docs/profiling.md")]
     mod profiling {}
+    #[doc = include_str!("../docs/browser.md")]
+    mod browser {}
 }
