@@ -141,7 +141,12 @@ impl<T: Readable> GcRwLock<T> {
     /// For a serializer, which a cycle may lead to a lock that it holds. `None` after waiting for `patience`.
     #[cfg(feature = "serde")]
     pub(crate) fn read_again(&self, patience: std::time::Duration) -> Option<GcReadGuard<'_, T::View>> {
-        Some(self.read_guard(self.lock.try_read_recursive_for(patience)?))
+        let lock = match crate::os::HAS_THREADS {
+            true => self.lock.try_read_recursive_for(patience),
+            // Nobody else could let go of it, and there may be no clock to wait by.
+            false => self.lock.try_read_recursive(),
+        };
+        Some(self.read_guard(lock?))
     }
 
     /// `lock` is this one's.

@@ -33,6 +33,8 @@ impl Address {
     /// The position of a range that holds nothing. Every mapping starts higher, and rounding it down to a region
     /// does not give zero.
     pub const NOWHERE: Self = Self(NonNull::new(ptr::without_provenance_mut(256 << 10)).unwrap());
+    /// Sorts before every other, even one from `malloc`, as the bound of a search.
+    pub const LOWEST: Self = Self(NonNull::dangling());
 
     #[inline(always)]
     pub const fn new(pointer: NonNull<u8>) -> Self {

@@ -67,7 +67,7 @@ impl Policy {
             None => (self.young_cause(request, now, signals), self.cycle_action(request, now, signals)),
         };
         // A collection that only the clock asked for must not make objects old before their time.
-        self.allocated_since_ageing += now.eden;
+        self.allocated_since_ageing = self.allocated_since_ageing.saturating_add(now.eden);
         let is_extra = cause == Cause::Timer && self.allocated_since_ageing < self.plan.eden;
         let ages = !is_extra && !matches!(old, OldAction::Collect(_));
         if ages {

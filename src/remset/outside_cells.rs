@@ -79,14 +79,14 @@ impl OutsideCells {
     }
 
     pub fn owners_of_block(&self, block: usize) -> impl Iterator<Item = Address> {
-        self.by_block.range((block, Address::NOWHERE)..(block + 1, Address::NOWHERE)).map(|&(_, unit)| unit)
+        self.by_block.range((block, Address::LOWEST)..(block + 1, Address::LOWEST)).map(|&(_, unit)| unit)
     }
 
     /// The owners of any of the sorted `blocks`. It takes time by the shorter of those and the index.
     pub fn owners_of_any(&self, mut blocks: &[usize]) -> Vec<Address> {
         let mut owners = Vec::new();
         while let Some(&block) = blocks.first()
-            && let Some(&(known, _)) = self.by_block.range((block, Address::NOWHERE)..).next()
+            && let Some(&(known, _)) = self.by_block.range((block, Address::LOWEST)..).next()
         {
             owners.extend(self.owners_of_block(block));
             blocks = &blocks[blocks.partition_point(|&next| next < known.max(block + 1))..];

@@ -40,3 +40,12 @@ fn scanning_an_owner_again_replaces_its_cells() {
     index.retain(Span::at(unit(0), 256), |owner| owner == unit(64));
     assert!(index.owners(cell(100)).eq([unit(64)]) && index.owners(cell(99)).next().is_none());
 }
+
+#[test]
+fn an_owner_at_a_very_low_address_is_found() {
+    let (unit, cell) = (Address::LOWEST + 4095, 1 << 30);
+    let (mut index, mut seen) = (OutsideCells::default(), CellsSeen::default());
+    seen.note(unit, cell);
+    index.update(seen);
+    assert_eq!(index.owners_of_any(&[block_of(cell)]), [unit]);
+}

@@ -11,7 +11,7 @@ use std::ptr::NonNull;
 use super::REGION;
 use super::region::{Record, Region};
 use super::table::{self, State};
-use crate::os::{Address, HUGE_PAGE, Mapping, Span, sanitizer};
+use crate::os::{Address, HUGE_PAGE, MAY_REFUSE_COMMIT, Mapping, Span, sanitizer};
 
 /// The regions in a huge page.
 pub const GROUP: usize = HUGE_PAGE / REGION;
@@ -160,7 +160,9 @@ impl Chunk {
             // Regions are taken lowest first, so the heap has grown back over the gaps.
             self.set_pages(Pages::Huge);
         }
-        if self.pages == Pages::Huge {
+        // Nothing was committed for the sake of warm slots, so their cold neighbours must stay cold.
+        let are_uncommitted = MAY_REFUSE_COMMIT && self.are_all(slots.clone(), Slot::Warm);
+        if self.pages == Pages::Huge && !are_uncommitted {
             for index in around {
                 if self.slots[index] == Slot::Cold {
                     self.set(index..index + 1, Slot::Warm);
