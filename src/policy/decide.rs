@@ -208,11 +208,14 @@ impl Policy {
 
     /// Returns whether the clock asks for a marking.
     fn begin_attempt(&mut self, now: Occupancy) -> bool {
-        // The counts may be about to do the job. That must be sooner if destructors may hold what they do not see.
+        // The counts may be about to do the job. If destructors may hold what those do not see, only present
+        // promotion says so: past growth may have been a spike that has just died.
         let headroom = self.plan.old_capacity.saturating_sub(now.old_taken());
-        let (promoting, waits) =
-            ((self.growth_share * now.eden as f64) as usize, if now.has_old_destructors { 4 } else { 8 });
-        let is_nearly_due = |growth: usize| growth.saturating_add(promoting).saturating_mul(waits) > headroom;
+        let promoting = (self.growth_share * now.eden as f64) as usize;
+        let is_nearly_due = |growth: usize| match now.has_old_destructors {
+            true => promoting > headroom / 4,
+            false => growth.saturating_add(promoting) > headroom / 8,
+        };
         now.old.used > 0 && self.housekeeping.begin_attempt(now.old.used, is_nearly_due)
     }
 

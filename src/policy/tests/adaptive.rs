@@ -212,3 +212,10 @@ fn a_cycle_is_done_before_objects_that_fit_no_hole_have_used_up_the_regions() {
         .sum();
     assert!(done > 700 * MIB, "{} MiB", done / MIB);
 }
+
+#[test]
+fn a_spike_of_objects_with_destructors_does_not_put_off_the_next_marking() {
+    let (mut policy, now) = (policy("-Xms200m"), Occupancy { has_old_destructors: true, ..old(100 * MIB) });
+    let signals = Signals { running: 1000 * MILLISECOND, ..Signals::default() };
+    assert_eq!(policy.decide(Request::Due, now, signals).old, OldAction::StartCycle);
+}
